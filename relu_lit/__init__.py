@@ -1,0 +1,21 @@
+"""Learning one ReLU neuron: simulate GLM-tron and SGD, and certify GLM-tron's risk."""
+
+from relu_lit import labels
+from relu_lit.features import Bernoulli, Gaussian
+from relu_lit.problems import Problem
+from relu_lit.schedules import Constant, StepDecay
+from relu_lit.spectra import geometric, logarithmic, power_law
+from relu_lit.starts import RandomStart
+
+__all__ = [
+    "Bernoulli",
+    "Constant",
+    "Gaussian",
+    "Problem",
+    "RandomStart",
+    "StepDecay",
+    "geometric",
+    "labels",
+    "logarithmic",
+    "power_law",
+]

@@ -1,0 +1,112 @@
+"""The object through which a notebook checks its parameters and shows its results.
+
+Whatever the publisher needs travels in the outputs' metadata, under ``METADATA_KEY``, so an
+executed notebook is complete by itself:
+
+- ``{"parameters": {...}}``: the values after conversion;
+- ``{"claim": Claim.record()}``;
+- ``{"figure": {"name", "alt", "csv", "pdf"}}`` on a PNG, with the PDF in base64;
+- ``{"caption": name}`` on the Markdown that follows it.
+"""
+
+import base64
+import io
+from collections import Counter
+from collections.abc import Mapping, MutableMapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from IPython.display import display
+
+from relu_lit.report import text
+from relu_lit.report.claims import FAILS, HOLDS, NOT_MET, Claim, ClaimFailed, Form
+from relu_lit.report.comparisons import Comparison
+from relu_lit.report.parameters import convert_in_place
+from relu_lit.report.plots import Plot
+
+METADATA_KEY = "relu_lit"
+PRINTED_ROWS = 40
+DOTS_PER_INCH = 200
+
+
+def _show_markdown(markdown: str, **details: Any) -> None:
+    display({"text/markdown": markdown}, metadata={METADATA_KEY: details}, raw=True)
+
+
+def _encoded(plot: Plot, file_format: str, **options: Any) -> str:
+    buffer = io.BytesIO()
+    plot.figure.savefig(buffer, format=file_format, dpi=DOTS_PER_INCH, **options)
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+class Chapter:
+    """Converts and checks the notebook's parameters, in place, then shows what it is given."""
+
+    def __init__(self, name: str, namespace: MutableMapping[str, Any]) -> None:
+        self.claims: list[Claim] = []
+        values = convert_in_place(name, namespace)
+        listed = ", ".join(f"`{key}` = {text.escape(value)}" for key, value in values.items())
+        _show_markdown(f"This run: {listed}.", parameters=values)
+
+    def say(self, markdown: str) -> None:
+        """Prose that holds computed numbers."""
+        _show_markdown(markdown)
+
+    def table(self, frame: pd.DataFrame) -> None:
+        _show_markdown(text.markdown_table(frame))
+
+    def show(
+        self, plot: Plot, name: str, *, caption: str, alt: str, printed: pd.DataFrame | None = None
+    ) -> None:
+        """A figure, its caption, and its numbers rounded for nbval.
+
+        ``printed`` stands in for the numbers on the page, where they hold text to be escaped.
+        """
+        figure = {
+            "name": name,
+            "alt": alt,
+            "csv": plot.numbers.to_csv(index=False, lineterminator="\n"),
+            "pdf": _encoded(plot, "pdf", metadata={"CreationDate": None}),
+        }
+        image = {"alt": alt, "width": round(plot.figure.get_figwidth() * 100)}
+        metadata = {"image/png": image, METADATA_KEY: {"figure": figure}}
+        display(
+            {"image/png": _encoded(plot, "png"), "text/plain": alt}, metadata=metadata, raw=True
+        )
+
+        numbers = plot.numbers if printed is None else printed
+        summary = "The numbers behind this figure"
+        if len(numbers) > PRINTED_ROWS:
+            summary += f" ({PRINTED_ROWS} of {len(numbers)} rows)"
+            numbers = numbers.iloc[
+                np.arange(PRINTED_ROWS) * (len(numbers) - 1) // (PRINTED_ROWS - 1)
+            ]
+        table = text.folded(summary, text.markdown_table(numbers))
+        _show_markdown(f"{caption}\n\n{table}", caption=name)
+
+    def claim(
+        self,
+        about: str | Sequence[str],
+        statement: str,
+        comparison: Comparison,
+        form: Form = "printed",
+        given: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Show a verdict. A failure stops the run, unless the form is "counterexample"."""
+        names = (about,) if isinstance(about, str) else tuple(about)
+        claim = Claim(names, statement, comparison, form, given or {})
+        self.claims.append(claim)
+        _show_markdown(claim.markdown(), claim=claim.record())
+        if not claim.expected:
+            raise ClaimFailed(f"{', '.join(names)} {claim.verdict}: {statement} {claim.evidence}.")
+
+    def verdicts(self) -> None:
+        """The tally of this run."""
+        tally = Counter(claim.verdict for claim in self.claims)
+        parts = [f"**{tally[HOLDS]} of {len(self.claims)} claims hold** in this run."]
+        if tally[FAILS]:
+            parts.append(f"Declared counterexamples, which fail as they should: {tally[FAILS]}.")
+        if tally[NOT_MET]:
+            parts.append(f"Not tested, because their hypotheses are not met: {tally[NOT_MET]}.")
+        _show_markdown(" ".join(parts))

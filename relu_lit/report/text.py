@@ -1,0 +1,60 @@
+"""Numbers and tables as Markdown that reads the same on every processor."""
+
+import math
+import numbers
+import re
+from typing import Any
+
+import pandas as pd
+
+NEGLIGIBLE = 1e-20  # a squared error below this may be round-off
+
+
+def rounded(value: Any, digits: int = 3) -> str:
+    """A number to a few significant digits. Whole numbers below ten million print in full.
+
+    >>> rounded(0.0123456), rounded(131072), rounded(3e-31)
+    ('0.0123', '131072', '0')
+    """
+    number = float(value)
+    if math.isnan(number):
+        return "–"
+    if math.isinf(number):
+        return "∞" if number > 0 else "−∞"
+    if abs(number) < NEGLIGIBLE:
+        return "0"
+    # Rounding twice stops round-off from deciding an exact tie such as 0.3125.
+    number = float(f"{number:.9g}")
+    if number == int(number) and abs(number) < 1e7:
+        return str(int(number))
+    short = float(f"{number:.{digits}g}")
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{short:g}").replace("-", "−")
+
+
+def escape(text: object) -> str:
+    """Someone else's text, made inert in Markdown, MyST, HTML and TeX."""
+    one_line = " ".join(str(text).split())
+    return re.sub(r"[!-/:-@\[-`{-~]", lambda match: f"&#{ord(match[0])};", one_line)
+
+
+def _cell(value: object) -> str:
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    return rounded(value) if isinstance(value, numbers.Real) else str(value)
+
+
+def markdown_table(frame: pd.DataFrame) -> str:
+    """Text cells are Markdown, so pass a user's text through ``escape``. A named index is shown."""
+    if any(frame.index.names):
+        frame = frame.reset_index()
+    numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
+    rows = [
+        [_cell(name) for name in frame.columns],
+        ["--:" if right else ":--" for right in numeric],
+        *([_cell(value) for value in row] for row in frame.itertuples(index=False)),
+    ]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def folded(summary: str, body: str) -> str:
+    return f"<details>\n<summary>{summary}</summary>\n\n{body}\n\n</details>"

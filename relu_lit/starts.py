@@ -1,0 +1,40 @@
+"""Where training starts: a fixed vector, or a fresh random one in each run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from relu_lit import _checks
+from relu_lit._checks import Floats
+
+
+@dataclass(frozen=True)
+class RandomStart:
+    """A fresh w0 ~ N(0, std²·I) in each run.
+
+    >>> RandomStart(0.1)
+    RandomStart(std=0.1)
+    """
+
+    std: float = 0.1
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "std", _checks.number("std", self.std, 0))
+
+
+Start = ArrayLike | RandomStart
+
+
+def check_start(w0: Start, d: int) -> Floats | RandomStart:
+    return w0 if isinstance(w0, RandomStart) else _checks.vector("w0", w0, d)
+
+
+def draw_start(w0: Floats | RandomStart, d: int, rng: np.random.Generator) -> Floats:
+    return w0.std * rng.standard_normal(d) if isinstance(w0, RandomStart) else w0
+
+
+def initial_error(w0: Start, centre: Floats) -> Floats:
+    """E(w0 − centre)², coordinate by coordinate: the diagonal of A_0."""
+    start = check_start(w0, len(centre))
+    return centre**2 + start.std**2 if isinstance(start, RandomStart) else (start - centre) ** 2

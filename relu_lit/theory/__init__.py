@@ -1,0 +1,1 @@
+"""The mathematics of the book. Nothing here calls the simulator."""
