@@ -6,6 +6,8 @@ from relu_lit.problems import Problem
 from relu_lit.schedules import Constant, StepDecay
 from relu_lit.spectra import geometric, logarithmic, power_law
 from relu_lit.starts import RandomStart
+from relu_lit.theory.certificate import certify
+from relu_lit.theory.planning import plan
 
 __all__ = [
     "Bernoulli",
@@ -14,8 +16,10 @@ __all__ = [
     "Problem",
     "RandomStart",
     "StepDecay",
+    "certify",
     "geometric",
     "labels",
     "logarithmic",
+    "plan",
     "power_law",
 ]

@@ -1,0 +1,115 @@
+"""The ledger: one row for each numbered statement of the paper, from the claims that ran."""
+
+import html
+from collections import Counter
+from typing import Any
+
+from relu_lit.report import text
+from relu_lit.report.claims import FAILS, FORMS, HOLDS
+
+Record = dict[str, Any]
+
+STATEMENTS = {
+    "Setting": {
+        "Schedule (2)": "step decay",
+        "Definition 3.1": "covariance",
+        "Assumption 3.2": "symmetry",
+        "Assumption A.1": "symmetry, in four parts",
+        "Lemma A.2": "half-space moments",
+    },
+    "Well-specified labels": {
+        "Assumption 4.1": "a noisy teacher",
+        "Lemma 4.2": "the landscape",
+        "Lemma B.1": "4.2 restated",
+        "Lemma 4.3": "the matrix recursion",
+        "Lemma B.2": "4.3 restated",
+        "Assumption 4.4": "Bernoulli features",
+        "Theorem 4.5": "risk, Bernoulli",
+        "Assumption 4.6": "hypercontractivity",
+        "Theorem 4.7": "risk, hypercontractive",
+        "Theorem B.3": "4.7 restated",
+        "Corollary 1": "three spectra",
+        "Corollary 4.8": "classical rates",
+        "Lemma B.4": "the iterate average",
+        "Theorem B.5": "risk of the average",
+    },
+    "Misspecified labels": {
+        "Assumption 5.1": "any labels",
+        "Theorem 5.2": "risk against OPT",
+        "Theorem C.5": "5.2 restated",
+        "Corollary 5.3": "finite dimension",
+        "Lemma C.1": "diagonals",
+        "Lemma C.2": "the landscape",
+        "Lemma C.3": "the diagonal recursion",
+        "Lemma C.4": "the drift",
+        "Lemma C.6": "a crude variance bound",
+        "Lemma C.7": "sums over the schedule",
+    },
+    "SGD": {
+        "Theorem 6.1": "lower bound",
+        "Theorem 6.2": "tuned comparison",
+        "Theorem 6.3": "no noise",
+        "Figure 1": "Bernoulli, and paths in 2-D",
+        "Figure 2": "Bernoulli, no noise",
+        "Figure 3": "Gaussian",
+        "Figure 4": "Gaussian, no noise",
+    },
+}
+AS_PRINTED = "holds as printed"
+REPAIRS = {"hypothesis": "needs a stated hypothesis", "corrected": "corrected"}
+
+
+def verdict(name: str, records: list[Record]) -> list[str]:
+    """A repair needs a counterexample, and a counterexample needs a repair that holds."""
+    held = {record["form"] for record in records if record["verdict"] == HOLDS}
+    failed = {record["form"] for record in records if record["verdict"] == FAILS}
+    repairs = [words for form, words in REPAIRS.items() if form in held]
+    if failed - {"counterexample"} or "counterexample" in held:
+        raise ValueError(f"the ledger has a claim with an unexpected verdict for {name}")
+    if failed and not repairs:
+        raise ValueError(f"the ledger has a counterexample but no repair for {name}")
+    if repairs and not failed:
+        raise ValueError(f"the ledger has a repair but no counterexample for {name}")
+    if not repairs and "printed" not in held:
+        raise ValueError(f"the ledger has no claim that checks {name}")
+    return (repairs or [AS_PRINTED]) + ["sharpened"] * ("sharpened" in held)
+
+
+def _link(record: Record, label: str) -> str:
+    return f'<a href="{html.escape(record["link"])}">{label}</a>'
+
+
+def _evidence(record: Record) -> str:
+    mark = {HOLDS: "✓", FAILS: "✗"}.get(record["verdict"], "○")
+    line = f"{mark} {_link(record, FORMS[record['form']].capitalize())}. {record['statement']}"
+    return f"{line} *{record['evidence']}.*".replace("|", r"\|")
+
+
+def _row(name: str, topic: str, records: list[Record]) -> str:
+    count = f"{len(records)} claim{'s' * (len(records) > 1)}"
+    sampled = sum(record["evidence"].startswith("Monte Carlo") for record in records)
+    summary = count + (f", {sampled} by Monte Carlo" if sampled else "")
+    evidence = "<br>".join(map(_evidence, records))
+    details = f"<details><summary>{summary}</summary>{evidence}</details>"
+    return f"| {_link(records[0], name)}<br>{topic} | {'; '.join(verdict(name, records))} | {details} |"
+
+
+def render(records: list[Record]) -> str:
+    """The ledger as Markdown. Each record is a ``Claim.record()`` with a "link" added."""
+    names = [name for section in STATEMENTS.values() for name in section]
+    claims = {name: [record for record in records if name in record["about"]] for name in names}
+    tally = Counter(words for name in names for words in verdict(name, claims[name]))
+    counts = "; ".join(f"{words}: {count}" for words, count in tally.most_common())
+    parts = [
+        f"**{len(names)} statements, {len(records)} claims.** Verdicts, some shared: {counts}."
+    ]
+    for title, section in STATEMENTS.items():
+        rows = [_row(name, topic, claims[name]) for name, topic in section.items()]
+        parts.append("\n".join([f"| {title} | Verdict | Evidence |", "|:--|:--|:--|", *rows]))
+    others = [
+        f"- **{', '.join(record['about'])}.** {_evidence(record)}"
+        for record in records
+        if not set(record["about"]) & set(names)
+    ]
+    parts.append(text.folded("Claims that carry no number in the paper", "\n".join(others)))
+    return "\n\n".join(parts)

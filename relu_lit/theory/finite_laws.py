@@ -1,0 +1,94 @@
+"""Feature laws with finitely many points, on which every expectation is a finite sum."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from relu_lit._checks import Floats
+from relu_lit.features import relu
+
+
+@dataclass(frozen=True)
+class FiniteLaw:
+    """x equals row j of ``points`` with probability ``probabilities[j]``."""
+
+    points: Floats
+    probabilities: Floats
+
+    @classmethod
+    def of(cls, points: ArrayLike, weights: ArrayLike) -> "FiniteLaw":
+        return cls(np.array(points, dtype=float), np.divide(weights, np.sum(weights)))
+
+    @classmethod
+    def symmetric(cls, points: ArrayLike, weights: ArrayLike) -> "FiniteLaw":
+        """Each point shares its weight with its mirror image."""
+        return cls.of(np.concatenate([points, np.negative(points)]), np.tile(weights, 2))
+
+    @classmethod
+    def bernoulli(cls, spectrum: ArrayLike) -> "FiniteLaw":
+        return cls.symmetric(np.eye(np.size(spectrum)), spectrum)
+
+    @classmethod
+    def random(cls, d: int, rng: np.random.Generator) -> "FiniteLaw":
+        """A symmetric law on d + 1 random directions. Its covariance is not diagonal."""
+        return cls.symmetric(rng.normal(size=(d + 1, d)) / np.sqrt(d), rng.uniform(0.5, 1, d + 1))
+
+    @classmethod
+    def gaussian(cls, spectrum: ArrayLike, *normals: Floats) -> "FiniteLaw":
+        """A quadrature rule for N(0, diag(spectrum)) in the plane.
+
+        It is exact to round-off for moments of order two and four over the sectors that the
+        lines x·normal = 0 cut out, because no arc of the rule crosses such a line.
+        """
+        scale = np.sqrt(spectrum)
+        cuts = [np.arctan2(*(scale * normal)[::-1]) + np.pi / 2 for normal in normals]
+        edges = np.sort(np.mod([0.0, *cuts], np.pi))
+        edges = np.concatenate([edges, edges + np.pi, [2 * np.pi]])
+        nodes, weights = np.polynomial.legendre.leggauss(20)
+        widths = np.diff(edges)[:, None]
+        angles = (edges[:-1, None] + widths * (nodes + 1) / 2).ravel()
+        half_squares, radial_weights = np.polynomial.laguerre.laggauss(2)  # r²/2 is exponential
+        circle = np.stack([np.cos(angles), np.sin(angles)], axis=1) * scale
+        points = np.sqrt(2 * half_squares)[:, None, None] * circle
+        return cls.of(points.reshape(-1, 2), np.outer(radial_weights, widths * weights).ravel())
+
+    def moment(self, weight: ArrayLike = 1.0) -> Floats:
+        """E[weight(x)·xxᵀ]. The last axis of ``weight`` runs over the points."""
+        mass = self.probabilities * np.asarray(weight)
+        return np.einsum("...j,jk,jl->...kl", mass, self.points, self.points)
+
+    @property
+    def covariance(self) -> Floats:
+        return self.moment()
+
+    def fourth_moment(self, A: Floats) -> Floats:
+        """M∘A = E[(xᵀAx)·xxᵀ], for a stack of matrices."""
+        return self.moment(np.einsum("jk,...kl,jl->...j", self.points, A, self.points))
+
+    def project(self, w: ArrayLike) -> Floats:
+        """x·w at every point, for w of shape (..., d)."""
+        return np.asarray(w) @ self.points.T
+
+    def squared_norm(self, w: ArrayLike) -> Floats:
+        return self.project(w) ** 2 @ self.probabilities
+
+    def relu_distance(self, w: ArrayLike, v: ArrayLike) -> Floats:
+        return (relu(self.project(w)) - relu(self.project(v))) ** 2 @ self.probabilities
+
+    def correlation(self, values: Floats) -> Floats:
+        """E[values(x)·x]."""
+        return (values * self.probabilities) @ self.points
+
+    def all_samples(
+        self, w_star: ArrayLike, noise_std: ArrayLike, n: int
+    ) -> tuple[Floats, Floats, Floats]:
+        """Every possible sample of size n, as X, y and its probability.
+
+        The noise is ±noise_std by a fair coin; ``noise_std`` may differ from point to point.
+        """
+        signs = np.array([-1.0, 1.0] if np.any(noise_std) else [0.0])
+        labels = (relu(self.project(w_star)) + signs[:, None] * np.asarray(noise_std)).ravel()
+        draws = np.indices((len(labels),) * n).reshape(n, -1).T
+        rows = draws % len(self.points)
+        return self.points[rows], labels[draws], (self.probabilities[rows] / len(signs)).prod(1)

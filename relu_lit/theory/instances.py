@@ -1,0 +1,51 @@
+"""Random problems, for measuring the constants that the theorems hide."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from relu_lit.features import Features
+from relu_lit.problems import Problem
+from relu_lit.schedules import STEP_DECAY, Constant
+from relu_lit.spectra import power_law
+from relu_lit.theory.bounds import SMALLEST_SIZE, Setting, stepsize_limit
+from relu_lit.theory.certificate import certify
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def random_settings(
+    law: type[Features],
+    statement: str,
+    count: int,
+    seed: int,
+    *,
+    largest_d: int = 64,
+    largest_n: int = 10**7,
+) -> Iterator[Setting]:
+    """Settings that meet a theorem's conditions, with tr H = 1, ‖w0 − w*‖ ≤ 1 and σ ≤ 1.
+
+    Dimension, sample size, stepsize, noise and distance are log-uniform, and the spectrum is a
+    power law. The stepsize runs from the theorem's limit down to one that barely moves.
+    """
+    rng = np.random.default_rng(seed)
+    for _ in range(count):
+        d = int(_log_uniform(rng, 1, largest_d + 1))
+        n = int(_log_uniform(rng, SMALLEST_SIZE, largest_n + 1))
+        features = law(power_law(d, rng.uniform(0, 4)))
+        w_star, error = rng.normal(size=(2, d)) * np.arange(1, d + 1) ** rng.uniform(-1, 1)
+        w_star *= _log_uniform(rng, 0.1, 1) / np.linalg.norm(w_star)
+        error *= _log_uniform(rng, 0.03, 1) / np.linalg.norm(error)
+        problem = Problem(features, w_star, _log_uniform(rng, 0.01, 1))
+        stepsize = stepsize_limit(statement, features) * _log_uniform(rng, 10 / n, 1)
+        yield Setting(problem, w_star + error, n, stepsize)
+
+
+def certified(setting: Setting, *, average: bool = False) -> tuple[float, float]:
+    """The bracket for schedule (2), or for the average at a constant stepsize."""
+    schedule = Constant() if average else STEP_DECAY
+    arguments = setting.problem, setting.w0, setting.n, setting.stepsize
+    band = certify(*arguments, schedule=schedule, average=average)
+    return band.lower.item(), band.upper.item()

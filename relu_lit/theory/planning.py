@@ -1,0 +1,113 @@
+"""How many samples certify a target risk."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from relu_lit import _checks, schedules
+from relu_lit.problems import Problem
+from relu_lit.starts import Start, initial_error
+from relu_lit.theory import recursions
+from relu_lit.theory.certificate import check_well_specified
+
+_ALL_SIZES_UP_TO = 64  # here the schedule's phases are so short that the bound is far from monotone
+_LARGEST_STEPPED = 2**20  # a schedule without known phases costs O(Nd) for each bound
+
+
+@dataclass(frozen=True)
+class Plan:
+    """With ``n`` samples and initial stepsize ``stepsize``, EΔ is at most ``bound``."""
+
+    n: int
+    stepsize: float
+    bound: float
+
+
+def plan(
+    problem: Problem,
+    w0: Start,
+    target: float,
+    *,
+    stepsizes: ArrayLike | None = None,
+    schedule: schedules.Schedule = schedules.STEP_DECAY,
+    average: bool = False,
+) -> Plan:
+    """The smallest sample size, and its stepsize, at which ``certify``'s upper bound ≤ target.
+
+    The stepsize is tuned freely, or chosen from ``stepsizes``. The result always certifies the
+    target. That no smaller n does is checked for n ≤ 64 and for the sizes just below the answer;
+    between them, the search relies on the tuned bound falling as n grows.
+
+    >>> import relu_lit as rl
+    >>> problem = rl.Problem(rl.Bernoulli([0.8, 0.2]), [1.0, -1.0], noise_std=0.1)
+    >>> plan(problem, [0.0, 0.0], target=1e-4, stepsizes=[0.5, 0.1]).n
+    767
+    """
+    check_well_specified(problem)
+    target = _checks.number("target", target, 0, strict=True)
+    average = _checks.flag("average", average)
+    grid = None if stepsizes is None else _checks.stepsizes(stepsizes)
+    start = initial_error(w0, problem.w_star)
+    recursion = recursions.Recursion.of(problem.features, recursions.UPPER)
+
+    def at(n: int, stepsize: float) -> Plan:
+        phases, noise = schedules.phases(schedule, n), problem.noise_std**2
+        parts = recursions.bracket_end(
+            recursion, start, noise, phases, stepsize, upper=True, average=average
+        )
+        return Plan(n, float(stepsize), float(sum(parts)))
+
+    def tuned(n: int) -> Plan:
+        if grid is not None:
+            return min((at(n, stepsize) for stepsize in grid), key=_bound)
+        return _tune(lambda stepsize: at(n, stepsize), problem.spectrum.sum(), n)
+
+    piecewise = isinstance(schedule, schedules.PiecewiseConstant)
+    largest = _checks.LARGEST_COUNT if piecewise else _LARGEST_STEPPED
+    failing, best = 0, tuned(1)
+    while best.bound > target:
+        if best.n == largest:
+            raise ValueError(
+                f"target {target:g} is out of reach: the search stops at n = {largest:.3g}, "
+                f"where the certified risk is {best.bound:.3g}"
+            )
+        failing = best.n
+        best = tuned(failing + 1 if failing < _ALL_SIZES_UP_TO else min(8 * failing, largest))
+    while True:
+        best = _first_size(at, failing, best, target)
+        # Rounding N_eff down makes the bound a sawtooth, whose teeth are about log₂ n wide.
+        nearby = range(max(failing + 1, best.n - 2 * best.n.bit_length()), best.n)
+        if not nearby:
+            return best
+        retuned = tuned(nearby[-1])
+        candidates = [retuned, *(at(n, retuned.stepsize) for n in nearby[:-1] if piecewise)]
+        passing = [candidate for candidate in candidates if candidate.bound <= target]
+        if not passing:
+            return best
+        best = min(passing, key=lambda candidate: candidate.n)
+
+
+def _bound(candidate: Plan) -> float:
+    return candidate.bound
+
+
+def _first_size(at: Callable[[int, float], Plan], failing: int, best: Plan, target: float) -> Plan:
+    """Bisect on n, at the stepsize of ``best``."""
+    while best.n - failing > 1:
+        middle = at((best.n + failing) // 2, best.stepsize)
+        if middle.bound <= target:
+            best = middle
+        else:
+            failing = middle.n
+    return best
+
+
+def _tune(at: Callable[[float], Plan], trace: float, n: int) -> Plan:
+    """Scan from past the edge of stability to a stepsize that barely moves, then zoom in."""
+    scan = 16 / trace * 0.25 ** np.arange(n.bit_length() // 2 + 6)
+    best = min(map(at, scan), key=_bound)
+    for factor in 2.0 ** (0.5 ** np.arange(9)):
+        best = min(best, at(best.stepsize * factor), at(best.stepsize / factor), key=_bound)
+    return best

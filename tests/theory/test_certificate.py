@@ -1,0 +1,186 @@
+"""certify against plain stepping, the full matrix recursion and 60-digit matrix powers."""
+
+import mpmath
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import relu_lit as rl
+from relu_lit import schedules
+
+LAWS = [rl.Bernoulli, rl.Gaussian]
+
+
+def step_matrix(law, spectrum, stepsize, weight):
+    if law is rl.Bernoulli:
+        return np.diag(1 - stepsize * spectrum + weight * stepsize**2 * spectrum)
+    diagonal = 1 - stepsize * spectrum + 2 * weight * (stepsize * spectrum) ** 2
+    return np.diag(diagonal) + weight * stepsize**2 * np.outer(spectrum, spectrum)
+
+
+def stepped(law, spectrum, a, noise_std, steps, weight, average):
+    history = []
+    for stepsize in steps:
+        history.append(a)
+        a = step_matrix(law, spectrum, stepsize, weight) @ a
+        a = a + stepsize**2 * noise_std**2 * spectrum
+    if not average:
+        return weight * spectrum @ a
+    total, later = 0.0, np.zeros_like(spectrum)
+    for t in reversed(range(len(steps))):
+        total += spectrum @ (history[t] * (1 + 2 * later))
+        later = (1 - steps[t - 1] * spectrum / 2) * (1 + later)
+    return weight * total / len(steps) ** 2
+
+
+def exact_power(law, spectrum, a, noise_std, phases, stepsize, weight):
+    """The last iterate's bound, by powers of the affine map in 60 digits."""
+    with mpmath.workdps(60):
+        lam = mpmath.matrix(spectrum.tolist())
+        d, state = len(lam), mpmath.matrix([*a.tolist(), 1])
+        for length, multiplier in zip(*phases, strict=True):
+            g, matrix = mpmath.mpf(float(stepsize * multiplier)), mpmath.eye(d + 1)
+            for i in range(d):
+                own = lam[i] if law is rl.Bernoulli else 2 * lam[i] ** 2
+                matrix[i, i] += -g * lam[i] + weight * g**2 * own
+                matrix[i, d] = g**2 * mpmath.mpf(noise_std) ** 2 * lam[i]
+                for j in range(d * (law is rl.Gaussian)):
+                    matrix[i, j] += weight * g**2 * lam[i] * lam[j]
+            state = matrix ** int(length) * state
+        return weight * sum(lam[i] * state[i] for i in range(d))
+
+
+def instance(law, seed, d, noise_std):
+    rng = np.random.default_rng(seed)
+    spectrum = np.exp(-rng.uniform(0, rng.choice([1, 5, 30]), d))
+    problem = rl.Problem(law(spectrum / spectrum.sum()), rng.normal(size=d), noise_std)
+    return problem, np.where(rng.random(d) < 0.3, problem.w_star, rng.normal(size=d))
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.sampled_from(LAWS),
+    st.integers(0, 10**6),
+    st.integers(1, 6),
+    st.sampled_from([0.0, 0.3]),
+    st.sampled_from([1, 2, 63, 64, 65, 700, 1500]),
+    st.floats(1e-4, 0.6),
+    st.sampled_from([rl.StepDecay(), rl.Constant(), rl.StepDecay(10, 100), schedules.cosine]),
+    st.booleans(),
+)
+def test_matches_plain_stepping(law, seed, d, noise_std, n, stepsize, schedule, average):
+    problem, w0 = instance(law, seed, d, noise_std)
+    band = rl.certify(problem, w0, [n], [stepsize], schedule=schedule, average=average)
+    start, steps = (w0 - problem.w_star) ** 2, stepsize * schedule(n)
+    lower, upper = (
+        stepped(law, problem.spectrum, start, noise_std, steps, weight, average)
+        for weight in (0.25, 0.5)
+    )
+    assert band.lower.item() <= lower
+    assert band.upper.item() >= upper
+    if noise_std or average or not (w0 == problem.w_star).any():
+        assert band.lower.item() == pytest.approx(lower, rel=1e-3, abs=1e-260)
+        assert band.upper.item() == pytest.approx(upper, rel=1e-3, abs=1e-260)
+
+
+@settings(derandomize=True, deadline=None, max_examples=120)
+@given(
+    st.sampled_from(LAWS),
+    st.integers(0, 10**6),
+    st.integers(1, 3),
+    st.sampled_from([0.0, 1.0]),
+    st.sampled_from([200, 3000, 10**6, 10**12, 10**18]),
+    st.sampled_from([1e-15, 1e-9, 1e-3, 0.3, 2 / 3, 0.9, 4 / 3, 2.0, 2.5, 4.0, 30.0]),
+    st.booleans(),
+)
+def test_true_at_any_size_and_stepsize(law, seed, d, noise_std, n, stepsize, constant):
+    problem, w0 = instance(law, seed, d, noise_std)
+    schedule = rl.Constant() if constant else rl.StepDecay(4, lambda n: n // 3)
+    band = rl.certify(problem, w0, [n], [stepsize], schedule=schedule)
+    arguments = problem.spectrum, (w0 - problem.w_star) ** 2, noise_std, schedule.phases(n)
+    assert 0 <= band.lower.item() <= exact_power(law, *arguments, stepsize, 0.25)
+    assert band.upper.item() >= exact_power(law, *arguments, stepsize, 0.5)
+
+
+@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize(("stepsize", "noise_std"), [(0.3, 0.0), (2.2, 0.0), (2.2, 1.0)])
+def test_keeps_its_digits_far_below_round_off_and_when_unstable(law, stepsize, noise_std):
+    problem = rl.Problem(law([0.7, 0.3]), [1.0, -1.0], noise_std)
+    n = 3000 if stepsize < 1 else 300
+    band = rl.certify(problem, [0.0, 0.0], [n], [stepsize], schedule=rl.Constant())
+    arguments = problem.spectrum, np.ones(2), noise_std, rl.Constant().phases(n), stepsize
+    assert band.upper.item() / exact_power(law, *arguments, 0.5) == pytest.approx(1, rel=1e-8)
+    assert band.lower.item() / exact_power(law, *arguments, 0.25) == pytest.approx(1, rel=1e-8)
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_matches_the_full_matrix_recursion(law):
+    problem, w0 = instance(law, 5, 4, 0.5)
+    H, error = np.diag(problem.spectrum), w0 - problem.w_star
+    band = rl.certify(problem, w0, [900], [0.4])
+    for weight, bound in ((0.25, band.lower), (0.5, band.upper)):
+        A = np.outer(error, error)
+        for g in 0.4 * rl.StepDecay()(900):
+            gaussian = 2 * H @ A @ H + np.trace(H @ A) * H
+            fourth = gaussian if law is rl.Gaussian else np.diag(np.diag(H @ A))
+            A = A - g / 2 * (H @ A + A @ H) + g**2 * (weight * fourth + 0.25 * H)
+        assert bound.item() == pytest.approx(weight * np.trace(H @ A), rel=1e-7)
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_average_reaches_the_classical_limit(law):
+    """Polyak and Juditsky: N·E‖w̄ − w*‖²_H tends to 4σ²d as the stepsize shrinks."""
+    problem = rl.Problem(law([0.5, 0.3, 0.2]), [1.0, 2.0, 3.0], 0.5)
+    band = rl.certify(problem, np.zeros(3), [10**15], [1e-5], schedule=rl.Constant(), average=True)
+    assert 2e15 * band.upper.item() == pytest.approx(3.0, rel=1e-3)
+    assert 4e15 * band.lower.item() == pytest.approx(3.0, rel=1e-3)
+
+
+@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize("exponent", [2.0, 3.0])
+def test_encloses_the_simulation_on_the_papers_problem(law, exponent):
+    problem = rl.Problem(law(rl.power_law(1024, exponent)), 1 / np.arange(1, 1025), 0.1)
+    grid = [0.5, 0.25, 0.1, 0.075, 0.05, 0.025, 0.01]
+    band = rl.certify(problem, rl.RandomStart(), [256, 1000, 4096, 10**6, 10**12], grid)
+    assert (band.upper / band.lower).sel(n=slice(1000, None)).max() <= 3
+    risk = rl.simulate(problem, rl.RandomStart(), [256, 1000, 4096], grid, ["glmtron"], runs=40)
+    mean, error = risk.mean("run"), risk.std("run", ddof=1) / 40**0.5
+    assert ((band.lower <= mean + 4 * error) & (mean - 4 * error <= band.upper)).all()
+
+
+def test_parts_separate_the_start_from_the_noise():
+    features, w_star = rl.Gaussian([1.0, 0.0, 0.1]), np.array([1.0, 5.0, -1.0])
+    both = rl.certify(rl.Problem(features, w_star, 0.2), rl.RandomStart(0.5), [1000], [0.1])
+    moved = w_star + np.sqrt(w_star**2 + 0.25)
+    bias = rl.certify(rl.Problem(features, w_star), moved, [1000], [0.1])
+    variance = rl.certify(rl.Problem(features, w_star, 0.2), w_star, [1000], [0.1])
+    assert both.upper_bias.item() == pytest.approx(bias.upper.item())
+    assert both.lower_variance.item() == pytest.approx(variance.lower.item())
+    assert rl.certify(rl.Problem(features, w_star), w_star, [1000], [50.0]).upper.item() == 0
+
+
+@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize("average", [False, True])
+def test_absurd_stepsizes_give_inf_and_never_nan(law, average):
+    problem = rl.Problem(law(rl.geometric(1100)), np.ones(1100), 0.1)
+    band = rl.certify(problem, np.zeros(1100), [50, 10**9], [1e6, 1e200], average=average)
+    assert np.isinf(band.upper).all()
+    assert (np.isfinite(band.lower) & (band.lower >= 0)).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"sizes": [0]}, "each of sizes"),
+        ({"stepsizes": [-1]}, "each of stepsizes"),
+        ({"w0": [1.0, 2.0]}, "w0 must be a vector of length 1"),
+        ({"schedule": "cosine"}, "schedule must be"),
+        ({"average": "no"}, "average must be"),
+        ({"problem": rl.Problem(rl.Gaussian([1]), [1], labels=rl.labels.shifted(1))}, "ReLU"),
+    ],
+)
+def test_refuses_bad_input(change, message):
+    good = {"problem": rl.Problem(rl.Gaussian([1]), [1]), "w0": [0], "sizes": 9, "stepsizes": 0.1}
+    with pytest.raises(ValueError, match=message):
+        rl.certify(**good | change)

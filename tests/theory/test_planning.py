@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+import relu_lit as rl
+from relu_lit import schedules
+
+GRID = [0.5, 0.25, 0.1]
+
+
+def problem_of(law):
+    return rl.Problem(law(rl.power_law(6, 2.0)), 1 / np.arange(1, 7), 0.3)
+
+
+@pytest.mark.parametrize("law", [rl.Bernoulli, rl.Gaussian])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"schedule": rl.Constant(), "average": True}, {"schedule": schedules.cosine}],
+)
+def test_finds_the_first_size_of_an_exhaustive_scan(law, options):
+    problem, w0 = problem_of(law), np.zeros(6)
+    upper = rl.certify(problem, w0, range(1, 1300), GRID, **options).upper
+    for target in np.geomspace(1.0, 1.01 * upper.min().item(), 25):
+        found = rl.plan(problem, w0, target, stepsizes=GRID, **options)
+        assert found.n == upper.n[upper.min("stepsize") <= target][0]
+        assert found.bound == upper.sel(n=found.n, stepsize=found.stepsize) <= target
+
+
+@pytest.mark.parametrize("law", [rl.Bernoulli, rl.Gaussian])
+@pytest.mark.parametrize("target", [1e-2, 1e-5, 1e-11])
+def test_free_stepsize_beats_a_fine_grid(law, target):
+    problem, w0 = problem_of(law), rl.RandomStart()
+    found = rl.plan(problem, w0, target)
+    assert rl.certify(problem, w0, found.n, found.stepsize).upper.item() <= target
+    fewer = int(0.98 * found.n)
+    assert rl.certify(problem, w0, fewer, np.geomspace(1e-13, 8, 600)).upper.min() > target
+
+
+def test_says_when_the_target_is_out_of_reach():
+    with pytest.raises(ValueError, match=r"target 1e-06 is out of reach"):
+        rl.plan(problem_of(rl.Gaussian), np.zeros(6), 1e-6, stepsizes=0.1, schedule=rl.Constant())
+    with pytest.raises(ValueError, match="target must be a finite number above 0"):
+        rl.plan(problem_of(rl.Gaussian), np.zeros(6), 0)
