@@ -1,0 +1,129 @@
+"""Execute a notebook with papermill, in a kernel that the user's Jupyter set-up cannot alter."""
+
+import os
+import re
+import tempfile
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from subprocess import Popen
+from typing import Any
+
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
+
+from relu_lit.publish.errors import PublishError
+
+LONGEST_SOCKET_PATH = 90  # the systems' limits start at 104 bytes, and Jupyter adds a suffix
+COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
+
+
+class ChapterFailed(PublishError):
+    """A cell raised, or the kernel died. ``details`` holds the cell's traceback."""
+
+    def __init__(self, message: str, details: str = "") -> None:
+        super().__init__(message)
+        self.details = details
+
+
+def _kernel_manager(scratch: Path, on_start: Callable[[Popen], object]) -> type[AsyncKernelManager]:
+    """Starts this interpreter, whatever kernels, profiles and plot styles the user has."""
+    socket = str(scratch / "kernel")
+    # Kernels that start together can race for a TCP port, but not for a private socket.
+    private = os.name == "posix" and len(os.fsencode(socket)) <= LONGEST_SOCKET_PATH
+    address = {"transport": "ipc", "ip": socket} if private else {"ip": "127.0.0.1"}
+    environment = os.environ | {
+        "IPYTHONDIR": str(scratch / "ipython"),
+        "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+        "MATPLOTLIBRC": os.devnull,
+        "RELU_LIT_PROGRESS": "0",
+    }
+
+    class Manager(AsyncKernelManager):
+        def __init__(self, **options: Any) -> None:
+            specs = KernelSpecManager(kernel_dirs=[])
+            super().__init__(kernel_spec_manager=specs, **address, **options)
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(**options | {"env": environment, "cwd": str(scratch)})
+            on_start(self.provisioner.process)  # type: ignore[union-attr]
+
+    return Manager
+
+
+def execute(
+    chapter: str,
+    notebook: NotebookNode,
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    files: Mapping[str, bytes] | None = None,
+    on_cell: Callable[[], object] = lambda: None,
+    on_start: Callable[[Popen], object] = lambda process: None,
+) -> NotebookNode:
+    """An executed copy of the notebook. Nothing is left on disk.
+
+    The kernel works in a scratch folder, which holds ``files`` under their relative paths.
+    ``on_cell`` is called after each code cell. ``on_start`` gets the kernel's process.
+    """
+    with tempfile.TemporaryDirectory(prefix="relu-lit-", ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder)
+        for name, content in (files or {}).items():
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).write_bytes(content)
+        try:
+            executed = papermill.execute_notebook(
+                notebook,
+                None,
+                dict(parameters or {}),
+                kernel_name="python3",
+                progress_bar=False,
+                start_timeout=300,
+                kernel_manager_class=_kernel_manager(scratch, on_start),
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
+                shutdown_kernel="immediate",
+                coalesce_streams=True,  # how a stream is cut into messages depends on timing
+                on_cell_executed=lambda **_: on_cell(),
+            )
+        except papermill.PapermillExecutionError as error:
+            message = " ".join(f"{error.ename}: {error.evalue}".split())
+            details = COLOUR_CODES.sub("", "\n".join(error.traceback))
+            raise ChapterFailed(
+                f"{chapter} stopped in cell {error.exec_count}: {message}", details
+            ) from None
+        except DeadKernelError:
+            raise ChapterFailed(
+                f"{chapter} stopped: its kernel died, perhaps for lack of memory"
+            ) from None
+    del executed.metadata.papermill["input_path"]  # papermill stored the whole input there
+    return executed
+
+
+class KernelPool(ThreadPoolExecutor):
+    """Threads that each wait on one kernel process.
+
+    Leaving its ``with`` block, by an error or Ctrl-C too, ends the kernels and drops queued work.
+    """
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self._kernels: list[Popen] = []
+        self._closed = False
+
+    def start(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Future:
+        """Submit ``execute``, or a function that passes ``on_start`` on to it."""
+        return self.submit(function, *arguments, on_start=self._adopt, **options)
+
+    def _adopt(self, kernel: Popen) -> None:
+        self._kernels.append(kernel)
+        if self._closed:
+            kernel.kill()
+
+    def __exit__(self, *error: object) -> None:
+        self._closed = True
+        self.shutdown(wait=False, cancel_futures=True)
+        for kernel in self._kernels:
+            kernel.kill()
+        self.shutdown()
