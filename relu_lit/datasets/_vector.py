@@ -1,0 +1,52 @@
+"""One column or one row of numbers, such as a spectrum or a teacher."""
+
+import numpy as np
+
+from relu_lit._checks import Floats
+from relu_lit.datasets import _files, _numbers
+from relu_lit.datasets._files import FilePath, counted, shown
+from relu_lit.datasets._grid import read_grid
+
+
+def read_vector(path: FilePath) -> Floats:
+    """The numbers in a CSV, TXT, NPY or NPZ file that holds one column or one row.
+
+    A header and a title are skipped. Anything else that is not a finite number raises
+    ``ValueError``, with its place in the file.
+    """
+    with _files.naming(path):
+        content = _files.load(path, [])
+        return _from_text(content) if isinstance(content, str) else _from_arrays(content)
+
+
+def _from_text(text: str) -> Floats:
+    grid = read_grid(text, [])
+    cells, (rows, columns) = grid.cells.ravel(), grid.cells.shape
+    if rows > 1 and columns > 1:
+        hint = ""
+        if grid.separator == "," and columns == 2 and all(c.lstrip("-").isdecimal() for c in cells):
+            hint = "; if its commas are decimal marks, put a name above the numbers"
+        raise ValueError(f"it must hold one column or one row, not {rows} by {columns}{hint}")
+    lines = grid.lines * columns
+    try:
+        (values,) = _numbers.read_columns([cells], lines, grid.separator)
+    except _numbers.AmbiguousDecimal as error:
+        raise ValueError(f"{error}; write it with a decimal point and four decimals") from None
+    for index in np.flatnonzero(~np.isfinite(values))[:1]:
+        raise ValueError(f"{shown(cells[index])} on line {lines[index]} is not a finite number")
+    return values
+
+
+def _from_arrays(arrays: _files.Arrays) -> Floats:
+    if len(arrays) > 1:
+        names = ", ".join(map(shown, arrays))
+        raise ValueError(f"it must hold one array, not {counted(len(arrays), 'array')}: {names}")
+    (array,) = arrays.values()
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"it must hold real numbers, not {array.dtype}")
+    if array.size == 0 or array.squeeze().ndim > 1:
+        raise ValueError(f"it must hold one column or one row, not shape {array.shape}")
+    values = array.astype(np.float64).ravel()
+    for index in np.flatnonzero(~np.isfinite(values))[:1]:
+        raise ValueError(f"entry {index} is {values[index]}, not a finite number")
+    return values
