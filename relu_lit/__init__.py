@@ -4,10 +4,12 @@ from relu_lit import labels
 from relu_lit.features import Bernoulli, Gaussian
 from relu_lit.problems import Problem
 from relu_lit.schedules import Constant, StepDecay
+from relu_lit.simulation import simulate
 from relu_lit.spectra import geometric, logarithmic, power_law
 from relu_lit.starts import RandomStart
 from relu_lit.theory.certificate import certify
 from relu_lit.theory.planning import plan
+from relu_lit.training import train
 
 __all__ = [
     "Bernoulli",
@@ -22,4 +24,6 @@ __all__ = [
     "logarithmic",
     "plan",
     "power_law",
+    "simulate",
+    "train",
 ]
