@@ -1,22 +1,188 @@
-"""The ``relu-lit`` command."""
+"""The ``relu-lit`` command.
 
-import argparse
+Each command imports what it needs when it is called, so that ``--help`` answers at once.
+"""
+
+import io
+import json
+import signal
 import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from relu_lit.publish.errors import PublishError
+import click
+
+from relu_lit.publish.errors import ChapterFailed, PublishError
+
+FAILED, REFUSED, INTERRUPTED = 1, 2, 130
+
+
+class ChapterName(click.ParamType):
+    name = "chapter"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> str:
+        from relu_lit.report.parameters import kinds
+
+        chapter = Path(value).name.removesuffix(".ipynb")  # a shell completes book/NAME.ipynb
+        kinds(chapter)
+        return chapter
+
+
+class UserPath(click.ParamType):
+    name = "path"
+
+    def convert(self, value: str | Path, param: Any, ctx: Any) -> Path:
+        if not str(value).strip():  # an unset shell variable must not mean "here"
+            self.fail("the path is empty", param, ctx)
+        return Path(value).expanduser()
+
+
+def _out_option(meaning: str, **options: Any) -> Any:
+    return click.option("--out", type=UserPath(), metavar="DIR", help=meaning, **options)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="relu-lit", message="relu-lit %(version)s")
+def commands() -> None:
+    """Build the book on learning one ReLU neuron, or rerun its chapters your way."""
+
+
+@commands.command("list")
+@click.argument("chapters", nargs=-1, type=ChapterName(), metavar="[CHAPTER]...")
+def list_parameters(chapters: Sequence[str]) -> None:
+    """Show each parameter's default, meaning and range."""
+    from relu_lit.publish import source
+    from relu_lit.report.parameters import kind_of
+
+    blocks = []
+    for chapter in chapters or source.CHAPTERS:
+        notebook = source.read_chapter(chapter)
+        lines = [f"{click.style(chapter, bold=True)}: {source.title(notebook)}"]
+        for name, declared in source.declared_parameters(notebook).items():
+            lines.append(f"  {name} = {json.dumps(declared.default, ensure_ascii=False)}")
+            lines.append(f"      {declared.meaning}")
+            lines.append(f"      takes {kind_of(chapter, name).describe()}")
+        blocks.append("\n".join(lines))
+    click.echo("\n\n".join(blocks))
+
+
+@commands.command()
+@click.argument("chapter", type=ChapterName())
+@click.option("-p", "typed", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter.")
+@click.option(
+    "-f",
+    "files",
+    multiple=True,
+    type=UserPath(),
+    metavar="FILE",
+    help="Read parameters from YAML, JSON or an earlier run's record.json. -p overrides them.",
+)
+@_out_option("The folder for the results.", required=True)
+@click.option("--force", is_flag=True, help="Replace an earlier run, or files of the same names.")
+def run(
+    chapter: str, typed: Sequence[tuple[str, str]], files: Sequence[Path], out: Path, force: bool
+) -> None:
+    """Run one chapter with your parameters.
+
+    Leaves the executed notebook, a page, each figure as PNG, PDF and CSV, and a record.
+    """
+    from relu_lit.publish import run as single
+
+    record = single.run(single.request(chapter, dict(typed), files), out, force=force)
+    click.echo(single.summary(record, out))
+
+
+@commands.command()
+@click.argument("chapter", type=ChapterName())
+@click.argument("grid", type=UserPath())
+@_out_option("The sweep's folder. Name it again to resume.", required=True)
+@click.option(
+    "--workers",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Points to run at once on this machine. By default, one for each core.",
+)
+@click.option("--dask", "address", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+@click.option("--force", is_flag=True, help="Replace the tables of another sweep in the folder.")
+def sweep(
+    chapter: str, grid: Path, out: Path, workers: int | None, address: str | None, force: bool
+) -> None:
+    """Run a chapter at every point of a grid, and gather tidy CSV.
+
+    GRID is a YAML or JSON file with lines like 'seed: [1, 2, 3]'.
+    """
+    from relu_lit._resources import available_cores
+    from relu_lit.publish.grid import read_grid
+    from relu_lit.publish.sweep import Sweep
+
+    if workers and address is not None:
+        raise click.UsageError("--workers is for this machine, so it cannot go with --dask")
+    study = Sweep(chapter, read_grid(chapter, grid), out, force=force)
+    study.run(workers or available_cores(), address)
+    click.echo(study.summary())
+    if study.errors:
+        raise PublishError(
+            f"{len(study.errors)} of {len(study.jobs)} points failed; "
+            "the same command tries only those again"
+        )
+
+
+@commands.command()
+@_out_option("Where html/ and pdf/ go.", default="_build", show_default=True)
+@click.option("--pdf", is_flag=True, help="Also print the book as one PDF. Needs Chromium.")
+def build(out: Path, pdf: bool) -> None:
+    """Execute every chapter and publish the book."""
+    from relu_lit.publish import build as book
+
+    for path in book.build(out, with_pdf=pdf):
+        click.echo(path)
+
+
+@commands.command()
+@click.argument("chapters", nargs=-1, type=ChapterName(), metavar="[CHAPTER]...")
+def refresh(chapters: Sequence[str]) -> None:
+    """In a checkout, store the outputs that nbval compares."""
+    from relu_lit.publish import refresh as stored
+    from relu_lit.publish.source import CHAPTERS
+
+    for chapter in chapters or CHAPTERS:
+        click.echo(f"{chapter}: {'updated' if stored.refresh(chapter) else 'unchanged'}")
+
+
+def _complain(message: object, status: int) -> int:
+    click.echo(f"relu-lit: {message}", err=True)
+    return status
+
+
+def exit_status(arguments: Sequence[str]) -> int:
+    """Carry out a command. What a user can mend is told in one line, with no traceback."""
+    try:
+        return commands.main(arguments or ["--help"], "relu-lit", standalone_mode=False) or 0
+    except click.ClickException as error:
+        return _complain(" ".join(error.format_message().split()), REFUSED)
+    except click.Abort:
+        return _complain("interrupted", INTERRUPTED)
+    except ChapterFailed as error:
+        # An author needs the traceback; a reader who asked for too much does not.
+        if error.details and not (arguments[0] == "run" and error.explains_itself):
+            click.echo(error.details, err=True)
+        return _complain(error, FAILED)
+    except PublishError as error:
+        return _complain(error, FAILED)
+    except OSError as error:
+        reason = f"{error.filename}: {error.strerror}" if error.filename else error
+        return _complain(reason, FAILED)
+    except ValueError as error:
+        from relu_lit.report.parameters import ParameterError
+
+        if not isinstance(error, ParameterError):
+            raise
+        return _complain(error, REFUSED)
 
 
 def main() -> int:
-    from relu_lit.publish.refresh import refresh
-    from relu_lit.publish.source import CHAPTERS
-
-    parser = argparse.ArgumentParser(prog="relu-lit")
-    commands = parser.add_subparsers(required=True)
-    commands.add_parser("refresh").add_argument("chapters", nargs="*")
-    try:
-        for chapter in parser.parse_args().chapters or CHAPTERS:
-            print(chapter, "updated" if refresh(chapter) else "unchanged")
-    except PublishError as error:
-        print(getattr(error, "details", ""), f"relu-lit: {error}", sep="\n", file=sys.stderr)
-        return 1
-    return 0
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` tidies up as Ctrl-C does
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console has Greek
+    return exit_status(sys.argv[1:])

@@ -1,5 +1,6 @@
 """Execute a notebook with papermill, in a kernel that the user's Jupyter set-up cannot alter."""
 
+import logging
 import os
 import re
 import tempfile
@@ -15,18 +16,17 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
-from relu_lit.publish.errors import PublishError
+from relu_lit.publish.errors import ChapterFailed
 
 LONGEST_SOCKET_PATH = 90  # the systems' limits start at 104 bytes, and Jupyter adds a suffix
 COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
+# What papermill would log, `execute` raises.
+logging.getLogger("papermill").addHandler(logging.NullHandler())
 
-class ChapterFailed(PublishError):
-    """A cell raised, or the kernel died. ``details`` holds the cell's traceback."""
 
-    def __init__(self, message: str, details: str = "") -> None:
-        super().__init__(message)
-        self.details = details
+def code_cells(notebook: NotebookNode) -> int:
+    return sum(cell.cell_type == "code" and bool(cell.source.strip()) for cell in notebook.cells)
 
 
 def _kernel_manager(scratch: Path, on_start: Callable[[Popen], object]) -> type[AsyncKernelManager]:
@@ -91,7 +91,7 @@ def execute(
             message = " ".join(f"{error.ename}: {error.evalue}".split())
             details = COLOUR_CODES.sub("", "\n".join(error.traceback))
             raise ChapterFailed(
-                f"{chapter} stopped in cell {error.exec_count}: {message}", details
+                f"{chapter} stopped in cell {error.exec_count}: {message}", error.ename, details
             ) from None
         except DeadKernelError:
             raise ChapterFailed(

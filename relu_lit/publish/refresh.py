@@ -8,6 +8,7 @@ from nbformat import NotebookNode
 from relu_lit.publish import source
 from relu_lit.publish.errors import PublishError
 from relu_lit.publish.execution import execute
+from relu_lit.publish.folders import write_whole
 
 NOTEBOOK_METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -36,13 +37,13 @@ def stripped(executed: NotebookNode) -> NotebookNode:
 def refresh(chapter: str) -> bool:
     """Execute the chapter and store its outputs. Returns whether the file changed."""
     path = source.notebook_path(chapter)
+    if source.source_root().name == source.BUNDLED:
+        raise PublishError("refresh rewrites the book's source, so it needs a checkout")
     before = path.read_bytes()
     executed = execute(chapter, source.read_chapter(chapter))
     after = (nbformat.writes(stripped(executed)) + "\n").encode()
     if path.read_bytes() != before:
         raise PublishError(f"{path} was edited while it ran, so it is left alone: refresh it again")
     if after != before:
-        draft = path.with_suffix(".partial")
-        draft.write_bytes(after)
-        draft.replace(path)
+        write_whole(path, after.decode())
     return after != before

@@ -1,13 +1,65 @@
 """Kinds of chapter parameter. Each converts what people type, and states what it accepts."""
 
+import difflib
+import math
+import numbers
+import os
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
+
+import numpy as np
+
+from relu_lit._checks import as_list
+
+POWER = re.compile(r"(\d+) ?(?:\^|\*\*) ?(-?\d+)")
+WITH_SEPARATORS = re.compile(r"[-+]?[\d.]+([,'’\s][\d.]+)+(e[-+]?\d+)?", re.IGNORECASE)
+GROUPED_BY_A_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+SEPARATOR_ADVICE = "write decimals with a point, and no thousands separator"
+TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
+TRUTHS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+class Unfit(ValueError):
+    """A value that its kind does not accept. The message is advice, and may be empty."""
 
 
 class Kind(Protocol):
-    def convert(self, value: Any) -> Any: ...
+    def convert(self, value: Any) -> Any:
+        """The value as the chapter uses it, or ``Unfit``. Converting twice changes nothing."""
 
     def describe(self) -> str: ...
+
+
+def suggestion(typed: object, options: Iterable[str]) -> str:
+    """A question that offers the option nearest to a misspelling, or nothing if none is near."""
+    near = difflib.get_close_matches(str(typed).strip().lower(), list(options), n=1)
+    return f"did you mean {near[0]}?" if near else ""
+
+
+def _number(value: Any) -> float:
+    try:
+        if isinstance(value, str):
+            text = value.strip().replace("−", "-")
+            if WITH_SEPARATORS.fullmatch(text):
+                raise Unfit(SEPARATOR_ADVICE)
+            power = POWER.fullmatch(text)
+            return math.pow(int(power[1]), int(power[2])) if power else float(text)
+        if isinstance(value, numbers.Real) and not isinstance(value, bool):
+            return float(value)
+    except Unfit:
+        raise
+    except (ValueError, OverflowError):
+        pass
+    raise Unfit
+
+
+def _limit(number: float) -> str:
+    """As a user could type it, and exact, so that the stated limit is itself accepted."""
+    short = re.sub(r"e\+?(-?)0*", r"e\1", f"{number:g}")
+    return short if float(short) == number else str(number)
 
 
 @dataclass(frozen=True)
@@ -16,38 +68,81 @@ class Real:
     high: float
 
     def convert(self, value: Any) -> float:
-        if not self.low <= float(value) <= self.high:
-            raise ValueError(value)
-        return float(value)
+        number = _number(value)
+        if not self.low <= number <= self.high:
+            raise Unfit
+        return number + 0.0  # no negative zero
 
     def describe(self) -> str:
-        return f"a number from {self.low:g} to {self.high:g}"
+        return f"a number from {_limit(self.low)} to {_limit(self.high)}"
 
 
 @dataclass(frozen=True)
 class Whole(Real):
     def convert(self, value: Any) -> int:
-        return int(super().convert(value))
+        if isinstance(value, str) and GROUPED_BY_A_POINT.fullmatch(value.strip()):
+            raise Unfit("write it with no point")  # 1.000 is one to some, a thousand to others
+        number = super().convert(value)
+        if not number.is_integer():
+            raise Unfit
+        return int(number)
+
+    def describe(self) -> str:
+        return f"a whole number from {_limit(self.low)} to {_limit(self.high)}"
+
+
+def entries(value: Any) -> list[Any]:
+    """The entries of a list, which may be typed as ``[1, 2]``, ``1,2``, ``1 2`` or ``1; 2``."""
+    if isinstance(value, dict):
+        raise Unfit
+    if isinstance(value, str):
+        text = re.sub(r" ?(\^|\*\*) ?", r"\1", value.strip())
+        if text[:1] + text[-1:] in ("[]", "()"):
+            text = text[1:-1]
+        parts = re.split(";" if ";" in text else r"[,\s]", text)
+        value = [part.strip() for part in parts if part.strip()]
+    found = as_list(value)
+    # In 1,024 the comma does not part two entries.
+    if any(isinstance(entry, str) and re.match(r"0\d", entry) for entry in found[1:]):
+        raise Unfit(SEPARATOR_ADVICE)
+    return found
 
 
 @dataclass(frozen=True)
 class ListOf:
+    """Comes back sorted and without repeats. A single value is a list of one."""
+
     item: Real
     longest: int = 32
 
     def convert(self, value: Any) -> list[float]:
-        return sorted(self.item.convert(entry) for entry in value)
+        distinct = sorted({self._entry(entry) for entry in entries(value)})
+        if not 1 <= len(distinct) <= self.longest:
+            raise Unfit(f"it has {len(distinct)}")
+        return distinct
+
+    def _entry(self, entry: Any) -> float:
+        try:
+            return self.item.convert(entry)
+        except Unfit as error:
+            raise Unfit(str(error) or f"see the entry {str(entry)[:30]!r}") from None
 
     def describe(self) -> str:
-        return f"a list, each {self.item.describe()}"
+        return f"a list of 1 to {self.longest} entries, each {self.item.describe()}"
 
 
 @dataclass(frozen=True)
 class Choice:
+    """Letter case does not matter, and a hyphen or a space may stand for an underscore."""
+
     options: tuple[str, ...]
 
     def convert(self, value: Any) -> str:
-        return self.options[self.options.index(value)]
+        typed = re.sub(r"[-\s]", "_", str(value).strip().lower())
+        for option in self.options:
+            if option.lower().replace("-", "_") == typed:
+                return option
+        raise Unfit(suggestion(value, self.options))
 
     def describe(self) -> str:
         return "one of " + ", ".join(self.options)
@@ -55,14 +150,25 @@ class Choice:
 
 class Flag:
     def convert(self, value: Any) -> bool:
-        return bool(value)
+        truth = TRUTHS.get(str(value).strip().lower())
+        if truth is None:
+            raise Unfit
+        return truth
 
     def describe(self) -> str:
         return "true or false"
 
 
 class Text:
+    """papermill turns ``-p target 3`` into a number, so numbers count as text here."""
+
     def convert(self, value: Any) -> str:
+        if value is None:
+            return ""
+        if not isinstance(value, str | os.PathLike | numbers.Real | np.bool_):
+            raise Unfit
+        if re.search("[\0\ud800-\udfff]", str(value)):
+            raise Unfit("it has bytes that are not text")
         return str(value)
 
     def describe(self) -> str:
@@ -70,5 +176,20 @@ class Text:
 
 
 class File(Text):
+    def convert(self, value: Any) -> str:
+        typed = super().convert(value)
+        if not typed.strip():
+            return ""
+        try:
+            path = Path(typed).expanduser()
+            if path.exists() and not path.is_file():
+                raise Unfit("it is a folder" if path.is_dir() else "it is not a plain file")
+            path.open("rb").close()
+        except FileNotFoundError:
+            raise Unfit(f"there is no {str(path.absolute())!r}") from None
+        except (OSError, RuntimeError) as error:
+            raise Unfit(getattr(error, "strerror", None) or str(error)) from None
+        return str(path)
+
     def describe(self) -> str:
         return "the path of a file, or empty"

@@ -1,12 +1,77 @@
 """One conversion and one set of checks, for the command line and for the notebook."""
 
-from collections.abc import MutableMapping
+import ast
+import reprlib
+from collections.abc import Mapping, MutableMapping
 from typing import Any
 
+from relu_lit.report.kinds import Kind, Unfit, suggestion
 from relu_lit.report.limits import LIMITS
+
+INJECTED_HEADING = "# Parameters\n"  # how papermill starts the cell that it adds
+
+_brief = reprlib.Repr()
+_brief.maxstring = 80
+
+
+class ParameterError(ValueError):
+    """A name or a value that a chapter does not accept, explained in one line."""
+
+
+def kinds(chapter: str) -> dict[str, Kind]:
+    if chapter not in LIMITS:
+        advice = suggestion(chapter, LIMITS) or f"the chapters are {', '.join(LIMITS)}"
+        raise ParameterError(f"there is no chapter {_brief.repr(chapter)}; {advice}")
+    return LIMITS[chapter]
+
+
+def kind_of(chapter: str, name: str) -> Kind:
+    known = kinds(chapter)
+    if name not in known:
+        advice = suggestion(name, known) or f"it has {', '.join(known)}"
+        raise ParameterError(f"{chapter} has no parameter {_brief.repr(name)}; {advice}")
+    return known[name]
+
+
+def convert(chapter: str, name: str, value: Any) -> Any:
+    """The value as the chapter uses it.
+
+    >>> convert("sgd_comparison", "sizes", "1e3, 100")
+    [100, 1000]
+    """
+    kind = kind_of(chapter, name)
+    try:
+        return kind.convert(value)
+    except Unfit as error:
+        shown = "nothing" if value is None else " ".join(_brief.repr(value).split())
+        advice = f"; {error}" if str(error) else ""
+        raise ParameterError(f"{name} must be {kind.describe()}, got {shown}{advice}") from None
+
+
+def _injected_names(namespace: Mapping[str, Any]) -> list[str]:
+    """The names that papermill has just set.
+
+    Only the cell run last counts, so that a live session's older cells raise no alarm.
+    """
+    history = namespace.get("In")
+    if not isinstance(history, list) or len(history) < 2:
+        return []
+    if not history[-2].startswith(INJECTED_HEADING):
+        return []
+    try:
+        statements = ast.parse(history[-2]).body
+    except SyntaxError:
+        return []
+    assignments = [line for line in statements if isinstance(line, ast.Assign)]
+    return [ast.unparse(line.targets[0]) for line in assignments]
 
 
 def convert_in_place(chapter: str, namespace: MutableMapping[str, Any]) -> dict[str, Any]:
-    values = {name: kind.convert(namespace[name]) for name, kind in LIMITS[chapter].items()}
+    """Convert and check a notebook's parameters. If one is refused, none is changed."""
+    for name in _injected_names(namespace):
+        kind_of(chapter, name)
+    if missing := [name for name in kinds(chapter) if name not in namespace]:
+        raise ParameterError(f"{', '.join(missing)} not set; run the parameters cell first")
+    values = {name: convert(chapter, name, namespace[name]) for name in kinds(chapter)}
     namespace.update(values)
     return values

@@ -1,0 +1,96 @@
+"""Read a YAML or JSON file of names and values, as people and their editors save it."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from relu_lit.publish.errors import PublishError
+
+LARGEST_FILE = 2**24
+NULL = "tag:yaml.org,2002:null"
+
+
+def _without_repeats(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        name = str(key).strip()
+        if name in mapping:
+            raise ValueError(f"{name!r} is given twice")
+        mapping[name] = value
+    return mapping
+
+
+class _AsTyped(yaml.SafeLoader):
+    """Leaves values as text for each parameter to convert: to YAML, 010 is 8 and no is false."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag == NULL]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        return _without_repeats(self.construct_pairs(node, deep=True))
+
+
+def _decoded(raw: bytes) -> str:
+    try:
+        text = raw.decode(json.detect_encoding(raw))
+    except UnicodeDecodeError:
+        text = raw.decode("cp1252", errors="replace")
+    return text.replace("\ufeff", "").rstrip("\x1a\0")
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError:
+        pass
+    # Editors and web pages leave tabs and no-break spaces where YAML allows only spaces.
+    spaces = r"^[ \t\xa0]+|(?<=[:,])[\t\xa0]+|[ \t\xa0]+(?=\r?$|#)"
+    text = re.sub(spaces, lambda run: " " * len(run[0].expandtabs(4)), text, flags=re.MULTILINE)
+    return yaml.load(text, _AsTyped)
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(LARGEST_FILE + 1)
+        if len(raw) > LARGEST_FILE:
+            raise ValueError(f"it is larger than {LARGEST_FILE >> 20} MiB")
+        content = _parsed(_decoded(raw))
+    except OSError as error:
+        raise PublishError(f"cannot read {path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark or error.problem_mark
+        place = f"{path}, line {mark.line + 1}," if mark else path
+        reason = ", ".join(filter(None, [error.context, error.problem]))
+        raise PublishError(f"{place} is not valid YAML or JSON: {reason}") from None
+    except (yaml.YAMLError, RecursionError):
+        raise PublishError(f"{path} is not a YAML or JSON text file") from None
+    except ValueError as error:
+        raise PublishError(f"{path}: {error}") from None
+    if content is None:
+        return {}
+    if not isinstance(content, dict):
+        raise PublishError(f"{path} must hold names and values, in lines like 'seed: 1'")
+    return content
+
+
+def check_format(content: dict[str, Any], name: str, version: int, path: Path) -> None:
+    """Refuse a stored file of another kind, or from a later release."""
+    found = content.get("version")
+    if content.get("format") != name or not str(found).isdecimal():
+        raise PublishError(f"{path} is not a {name}")
+    if int(str(found)) > version:
+        raise PublishError(
+            f"{path} has format version {found}, and this release reads up to {version}; "
+            "upgrade relu-lit"
+        )
+
+
+def json_text(content: dict[str, Any]) -> str:
+    return json.dumps(content, indent=2) + "\n"

@@ -1,0 +1,35 @@
+"""CSV in which text stays text when a spreadsheet opens it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
+NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE)
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else str(value)
+    if FORMULA.match(text) and not NUMBER.fullmatch(text):
+        text = "'" + text
+    # Spreadsheets also split on semicolons and tabs, depending on the country.
+    return '"' + text.replace('"', '""') + '"' if re.search('[",;\t\r\n]', text) else text
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """A cell that would start a formula gets a leading apostrophe. Numbers are left alone.
+
+    >>> print(csv_text([["=1+1", -0.5, "a, b"]]), end="")
+    '=1+1,-0.5,"a, b"
+    """
+    return "".join((",".join(map(_cell, row)) or '""') + "\n" for row in rows)
+
+
+def csv_rows(text: str) -> list[list[str]]:
+    return list(csv.reader(io.StringIO(text, newline="")))
+
+
+def inert_csv(text: str) -> str:
+    """The same table, as ``csv_text`` writes it. Applying this twice changes nothing."""
+    return csv_text(csv_rows(text))
