@@ -1,0 +1,48 @@
+"""The scripts that a page loads, all from the site itself."""
+
+import shutil
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from docutils import nodes
+from sphinx.application import Sphinx
+
+from relu_lit.publish import manifest
+
+MATHJAX = "sphinx-mathjax-offline/static/mathjax/tex-svg-full.js"
+UNUSED_SCRIPTS = ("thebe", "toggle", "design-tabs")  # jupyter-book always loads their extensions
+UNUSED_FILES = ("**/*.map", "locales/*/*/*")
+
+
+def before_build(app: Any) -> None:
+    out = Path(app.outdir)
+    app.builder.relu_lit_foreign = manifest.files(out) - manifest.ours(out)
+
+
+def choose_scripts(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: nodes.document | None
+) -> None:
+    def used(script: Any) -> bool:
+        text = f"{script.filename} {script.attributes.get('body', '')}".lower()
+        return not any(word in text for word in UNUSED_SCRIPTS)
+
+    context["script_files"][:] = filter(used, context["script_files"])
+    figures = doctree.findall(nodes.figure) if doctree else ()
+    if names := [figure["explorable"] for figure in figures if "explorable" in figure]:
+        for name in ("explorable", *names):
+            app.builder.add_js_file(f"{name}.js", defer="defer")  # type: ignore[attr-defined]
+
+
+def after_build(app: Any, error: Exception | None) -> None:
+    if app.builder.format != "html":
+        return
+    out = Path(app.outdir)
+    if error is None:
+        mathjax = metadata.distribution("sphinx-mathjax-offline").locate_file(MATHJAX)
+        shutil.copyfile(str(mathjax), out / "_static" / app.config.mathjax_path)
+        for pattern in UNUSED_FILES:
+            for path in list((out / "_static").glob(pattern)):
+                path.unlink()
+    # So that `relu-lit build` may replace what a plain `jupyter-book build .` wrote.
+    manifest.record(out, manifest.files(out) - app.builder.relu_lit_foreign)

@@ -1,0 +1,103 @@
+"""What is done to each page once it is parsed."""
+
+from collections import defaultdict
+from typing import Any
+
+from docutils import nodes
+from sphinx import addnodes
+from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
+
+from relu_lit.publish.extension import chapters, elements
+
+
+def dress(app: Sphinx, doctree: nodes.document) -> None:
+    env = app.env
+    chapter = env.docname.rpartition("/")[2]
+    if chapters.docnames(env).get(chapter) == env.docname:
+        _dress_outputs(env, chapter, doctree)
+        _fold_cells(doctree)
+        title = next(doctree.findall(nodes.title))
+        title.parent.insert(title.parent.index(title) + 1, _rerun_bar(env, chapter))
+    _fold_dropdowns(doctree)
+    _forget_automatic_labels(env)
+    if env.config.relu_lit_alone:
+        _unlink_other_pages(doctree)
+
+
+def _parts(node: nodes.Element, kind: str) -> list[nodes.container]:
+    return [part for part in node.findall(nodes.container) if part.get("nb_element") == kind]
+
+
+def _dress_outputs(env: BuildEnvironment, chapter: str, doctree: nodes.document) -> None:
+    by_cell = defaultdict(list)
+    for output in chapters.outputs(env, chapter):
+        by_cell[output.cell].append(output)
+    for cell in _parts(doctree, "cell_code"):
+        shown = list(zip(by_cell[cell["cell_index"]], _parts(cell, "mime_bundle"), strict=True))
+        captions = {o.details["caption"]: b for o, b in shown if "caption" in o.details}
+        for output, bundle in shown:
+            if "figure" in output.details:
+                caption = captions[output.details["figure"]["name"]]
+                caption.parent.remove(caption)
+                _swap(bundle, elements.chapter_figure(env, chapter, output, _markdown(caption)))
+            elif "claim" in output.details:
+                verdict = nodes.make_id(output.details["claim"]["verdict"])
+                look = {"classes": ["claim", f"claim-{verdict}"], "ids": [output.anchor]}
+                _swap(bundle, nodes.container("", *_markdown(bundle), **look))
+            elif "parameters" in output.details:
+                _swap(bundle, nodes.container("", *_markdown(bundle), classes=["this-run"]))
+
+
+def _markdown(bundle: nodes.container) -> list[nodes.Node]:
+    forms = bundle.findall(nodes.container)
+    return next(form for form in forms if form.get("mime_type") == "text/markdown").children
+
+
+def _swap(old: nodes.Element, new: nodes.Node | list[nodes.Node]) -> None:
+    old.parent.replace(old, new)  # replace_self would hand the old node's classes on
+
+
+def _fold_cells(doctree: nodes.document) -> None:
+    for cell in _parts(doctree, "cell_code"):
+        mode = cell.attributes.pop("hide_mode", None)
+        if mode == "all":
+            cell[:] = [elements.fold([nodes.Text("Show solution")], cell.children, "solution")]
+        elif mode == "input":
+            cell[0] = elements.fold([nodes.Text("Show code")], [cell[0]], "code")
+
+
+def _fold_dropdowns(doctree: nodes.document) -> None:
+    for box in list(doctree.findall(nodes.admonition)):
+        if "dropdown" in box["classes"]:
+            title, *body = box.children
+            folded = elements.fold(title.children, body, "proof")
+            folded["ids"] = box["ids"]
+            _swap(box, folded)
+
+
+def _rerun_bar(env: BuildEnvironment, chapter: str) -> nodes.container:
+    bar = nodes.container(classes=["rerun"])
+    if env.config.relu_lit_alone:
+        note = f"A rerun of one chapter of “{env.config.project}”, with the parameters below."
+        bar += nodes.paragraph("", note)
+        return bar
+    notebook = elements.download(env, chapters.notebook_path(env, chapter), "Download the notebook")
+    bar += nodes.paragraph("", "", notebook, nodes.Text(" or rerun this chapter:"))
+    command = f"relu-lit run {chapter} --out {chapter}-run"
+    bar += nodes.literal_block(command, command, language="text")
+    return bar
+
+
+def _forget_automatic_labels(env: Any) -> None:
+    """sphinx-proof calls each page's first statement "lemma-0", then warns of the duplicates."""
+    statements = getattr(env, "proof_list", {})
+    for label, statement in list(statements.items()):
+        if label.removeprefix(f"{statement['realtype']}-").isdigit():
+            del statements[label]
+
+
+def _unlink_other_pages(doctree: nodes.document) -> None:
+    for link in list(doctree.findall(addnodes.pending_xref)):
+        if link["reftype"] == "myst" and link.get("refdomain") != "doc":
+            _swap(link, nodes.inline("", "", *link[0].children))

@@ -1,0 +1,117 @@
+"""Executed notebooks to HTML, through jupyter-book."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+
+from relu_lit.publish import manifest
+from relu_lit.publish.errors import PublishError
+from relu_lit.publish.source import source_root
+
+JUPYTER_BOOK = (sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()")
+PAGE_ASSETS = ("_static", "_images", "_downloads")
+REFERENCES = "## References\n\n```{bibliography}\n```"
+
+
+def check_site_folder(out: Path) -> None:
+    """Refuse at once a folder that ``build_site`` would refuse after the chapters have run."""
+    manifest.check_free(out / "html", ["index.html"])
+
+
+def build_site(executed: Mapping[str, Path], out: Path, seconds: Mapping[str, float]) -> Path:
+    """Publish the book as ``out/html``. Any warning fails the build and leaves the earlier site."""
+    check_site_folder(out)
+    with built_book(executed, seconds, "html") as built:
+        manifest.install(built, out / "html")
+    return out / "html"
+
+
+@contextmanager
+def built_book(
+    executed: Mapping[str, Path], seconds: Mapping[str, float], builder: str
+) -> Iterator[Path]:
+    """A temporary folder that holds the whole book, as one of jupyter-book's builders writes it."""
+    with _stage({"relu_lit_seconds": {name: float(s) for name, s in seconds.items()}}) as stage:
+        root = source_root()
+        shutil.copyfile(root / "index.md", stage / "index.md")
+        shutil.copyfile(root / "_toc.yml", stage / "_toc.yml")
+        _copy(root, stage, "book/**/*.md")
+        for chapter, notebook in executed.items():
+            nbformat.write(_published(notebook), stage / "book" / f"{chapter}.ipynb")
+        yield _jupyter_book(stage, builder, "--warningiserror", "--keep-going")
+
+
+def render_page(chapter: str, notebook: Path, out: Path) -> Path:
+    """Publish one executed chapter as ``out/CHAPTER.html``, with its assets beside it."""
+    page = f"{chapter}.html"
+    manifest.check_free(out, [page, *PAGE_ASSETS])
+    settings = {
+        "relu_lit_alone": True,
+        "include_patterns": [f"{chapter}.ipynb"],
+        "html_sidebars": {"**": []},
+    }
+    with _stage(settings) as stage:
+        content = _published(notebook)
+        if any("{cite" in cell.source for cell in content.cells if cell.cell_type == "markdown"):
+            content.cells.append(nbformat.v4.new_markdown_cell(REFERENCES))
+        nbformat.write(content, stage / f"{chapter}.ipynb")
+        (stage / "_toc.yml").write_text(f"format: jb-book\nroot: {chapter}\n", encoding="utf-8")
+        built = _jupyter_book(stage, "html")  # a reader's parameters may rightly cause warnings
+        out.mkdir(parents=True, exist_ok=True)
+        for name in (*PAGE_ASSETS, page):
+            if (built / name).exists():
+                shutil.move(built / name, out / name)
+    return out / page
+
+
+@contextmanager
+def _stage(settings: Mapping[str, Any]) -> Iterator[Path]:
+    """A temporary book with no pages yet, set not to execute."""
+    root = source_root()
+    config = yaml.safe_load((root / "_config.yml").read_text(encoding="utf-8"))
+    config["execute"]["execute_notebooks"] = "off"
+    config["sphinx"]["config"] |= settings
+    with tempfile.TemporaryDirectory(prefix="relu-lit-") as folder:
+        stage = Path(folder).resolve()
+        (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
+        _copy(root, stage, "book/_static/*")
+        _copy(root, stage, "book/*.bib")
+        yield stage
+
+
+def _copy(root: Path, stage: Path, pattern: str) -> None:
+    for path in root.glob(pattern):
+        target = stage / path.relative_to(root)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, target)  # not its mode: an installed copy may be read-only
+
+
+def _published(notebook: Path) -> nbformat.NotebookNode:
+    """Without papermill's records, which name paths on this machine."""
+    content = nbformat.read(notebook, as_version=4)
+    for part in (content, *content.cells):
+        part.metadata.pop("papermill", None)
+        part.metadata.pop("execution", None)
+    return content
+
+
+def _jupyter_book(stage: Path, builder: str, *flags: str) -> Path:
+    command = [*JUPYTER_BOOK, "build", ".", "--quiet", "--builder", builder, *flags]
+    done = subprocess.run(
+        command, cwd=stage, capture_output=True, encoding="utf-8", errors="replace", check=False
+    )
+    if done.returncode:
+        # Sphinx's own report comes first; jupyter-book then adds a traceback that says no more.
+        report = done.stderr.split("\nTraceback (most recent call last)")[0].strip()
+        report = re.sub(r"\x1b\[[0-9;]*m", "", report).replace(f"{stage}/", "")
+        raise PublishError(f"jupyter-book could not publish the pages:\n{report}")
+    return stage / "_build" / builder
