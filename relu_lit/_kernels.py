@@ -39,7 +39,7 @@ inlined = jit(_nrt=False, forceinline=True)
 class Lanes(NamedTuple):
     stepsizes: Floats  # (pack, WIDTH)
     leaks: Floats  # (pack, WIDTH)
-    sizes: Integers
+    sizes: Integers  # falling
     first_phase: Integers  # size s has the phases from first_phase[s] to first_phase[s + 1]
     phase_ends: Integers
     multipliers: Floats
@@ -67,6 +67,25 @@ def _copy(source: Words, target: Words) -> None:
         target[k] = source[k]
 
 
+@kernel
+def spread(starts: Floats, weights: Floats) -> None:
+    """Give every lane of a run that run's start."""
+    for run, size, k in np.ndindex(weights.shape[:3]):
+        for i in range(starts.shape[1]):
+            store(weights, (run, size, k, i), splat(starts[run, i]))
+
+
+@kernel
+def unpack(weights: Floats, lane_count: int, first: int, out: Floats) -> None:
+    """Copy out weight vectors, from number ``first`` on in the order (run, size, lane)."""
+    for row in range(len(out)):
+        place, lane = divmod(first + row, lane_count)
+        run, size = divmod(place, weights.shape[1])
+        column = weights[run, size, lane // WIDTH, :, lane % WIDTH]
+        for i in range(out.shape[1]):
+            out[row, i] = column[i]
+
+
 @inlined
 def _fill_multipliers(out: Floats, lanes: Lanes, size: int, start: int) -> None:
     """The schedule from step ``start`` on, with 0 past its end."""
@@ -84,23 +103,34 @@ def _fill_multipliers(out: Floats, lanes: Lanes, size: int, start: int) -> None:
         filled, phase = end, phase + 1
 
 
-@inlined
-def _residual(prediction: Any, label: float, leak: Any) -> Any:
-    return if_positive(prediction, subtract(label, prediction), multiply(label, leak))
-
-
-@inlined
-def _draw_gaussian(rng: Generator, law: GaussianLaw, X: Floats, y: Floats) -> None:
-    """WIDTH samples, as the columns of X."""
+@kernel
+def _draw_normals(rng: Generator, X: Floats, y: Floats) -> None:
+    """A loop of its own: any arithmetic between the draws slows them down."""
     for t in range(WIDTH):
-        z = 0.0
         for i in range(len(X)):
-            X[i, t] = x = rng.standard_normal() * law.scale[i]
-            z += x * law.w_star[i]
-        piece = 0
-        for knot in law.knots:
-            piece += z >= knot
-        y[t] = law.slopes[piece] * z + law.intercepts[piece] + law.noise_std * rng.standard_normal()
+            X[i, t] = rng.standard_normal()
+        y[t] = rng.standard_normal()
+
+
+@inlined
+def _draw_gaussian(rng: Generator, law: GaussianLaw, X: Floats, y: Floats, gram: Floats) -> None:
+    """WIDTH samples as the columns of X, their labels, and all but the last row of XᵀX."""
+    _draw_normals(rng, X, y)
+    g0 = g1 = g2 = g3 = g4 = g5 = g6 = z = splat(0.0)
+    for i in range(len(X)):
+        x = multiply(law.scale[i], load(X, i))
+        store(X, i, x)
+        g0, g1 = fma(X[i, 0], x, g0), fma(X[i, 1], x, g1)
+        g2, g3 = fma(X[i, 2], x, g2), fma(X[i, 3], x, g3)
+        g4, g5 = fma(X[i, 4], x, g4), fma(X[i, 5], x, g5)
+        g6, z = fma(X[i, 6], x, g6), fma(law.w_star[i], x, z)
+    for t, g in enumerate((g0, g1, g2, g3, g4, g5, g6)):
+        store(gram, t, g)
+    label = fma(law.slopes[-1], z, law.intercepts[-1])
+    for j in range(len(law.knots) - 1, -1, -1):
+        below = fma(law.slopes[j], z, law.intercepts[j])
+        label = if_positive(subtract(law.knots[j], z), below, label)
+    store(y, (), fma(law.noise_std, load(y, ()), label))
 
 
 @inlined
@@ -139,7 +169,8 @@ def _solve(C: Floats, gram: Floats, y: Floats, multipliers: Floats, step: Any, l
         prediction = load(C, t)
         for s in range(t):
             prediction = fma(gram[s, t], load(C, s), prediction)
-        store(C, t, multiply(multiply(multipliers[t], step), _residual(prediction, y[t], leak)))
+        residual = if_positive(prediction, subtract(y[t], prediction), multiply(y[t], leak))
+        store(C, t, multiply(multiply(multipliers[t], step), residual))
 
 
 @kernel
@@ -153,7 +184,7 @@ def gaussian(
     means: Floats,
     start: int,
     stop: int,
-    scratch: tuple[Floats, Floats, Floats, Floats, Floats],
+    scratch: tuple[Floats, ...],
 ) -> None:
     """Take each run from step ``start``, a multiple of WIDTH, to ``stop``.
 
@@ -164,11 +195,10 @@ def gaussian(
     for run in range(len(weights)):
         _copy(states[run], state)
         for first in range(start, stop, WIDTH):
-            _draw_gaussian(rng, law, X, y)
-            _project(X, X, gram)
+            _draw_gaussian(rng, law, X, y, gram)
             for size, n in enumerate(lanes.sizes):
                 if first >= n:
-                    continue
+                    break
                 _fill_multipliers(multipliers, lanes, size, first)
                 for k in range(weights.shape[2]):
                     _project(weights[run, size, k], X, C)
@@ -198,6 +228,33 @@ def _draw_bernoulli(
         y[t] = law.labels[i, np.uint64(negative)] + law.noise_std * rng.standard_normal()
 
 
+@inlined
+def _step_coordinates(
+    samples: tuple[Integers, Floats, Floats, Floats],
+    lanes: Lanes,
+    first: int,
+    W: Floats,
+    mean: Floats,
+    average: bool,
+) -> None:
+    """Most steps wait for the last one on the same coordinate, so sizes advance side by side."""
+    index, sign, y, multipliers = samples
+    for t in range(len(index)):
+        i, x, target = index[t], sign[t], sign[t] * y[t]
+        for size in range(len(multipliers)):
+            multiplier = multipliers[size, t]
+            for k in range(W.shape[1]):
+                w, step = load(W, (size, k, i)), multiply(multiplier, load(lanes.stepsizes, k))
+                gate = multiply(x, w)
+                firing, silent = subtract(target, w), multiply(target, load(lanes.leaks, k))
+                moved = if_positive(gate, fma(step, firing, w), fma(step, silent, w))
+                store(W, (size, k, i), moved)
+                if average:
+                    share = (lanes.sizes[size] - 1 - first - t) / lanes.sizes[size]
+                    change = multiply(step, if_positive(gate, firing, silent))
+                    store(mean, (size, k, i), fma(share, change, load(mean, (size, k, i))))
+
+
 @kernel
 def bernoulli(
     rng: Generator,
@@ -211,28 +268,24 @@ def bernoulli(
     stop: int,
     scratch: tuple[Integers, Floats, Floats, Floats],
 ) -> None:
-    """As ``gaussian``. A step touches one coordinate, whatever d is."""
+    """As ``gaussian``, from any step. A step touches one coordinate, whatever d is."""
     index, sign, y, multipliers = scratch
     mode = flush_subnormals()
     for run in range(len(weights)):
         _copy(states[run], state)
-        for first in range(start, stop, len(y)):
-            count = min(len(y), stop - first)
+        first, active = start, len(lanes.sizes)
+        while first < stop:
+            while lanes.sizes[active - 1] <= first:
+                active -= 1
+            count = min(len(y), stop - first, lanes.sizes[active - 1] - first)
             _draw_bernoulli(rng, law, index, sign, y[:count])
-            for size, n in enumerate(lanes.sizes):
-                if first >= n:
-                    continue
-                _fill_multipliers(multipliers[: min(count, n - first)], lanes, size, first)
-                W, mean = weights[run, size], means[run, size]
-                for t in range(min(count, n - first)):
-                    i, x = index[t], sign[t]
-                    for k in range(len(W)):
-                        w = load(W, (k, i))
-                        step = multiply(x * multipliers[t], load(lanes.stepsizes, k))
-                        residual = _residual(multiply(x, w), y[t], load(lanes.leaks, k))
-                        store(W, (k, i), fma(step, residual, w))
-                        if len(mean):
-                            step = multiply((n - 1 - first - t) / n, step)
-                            store(mean, (k, i), fma(step, residual, load(mean, (k, i))))
+            for size in range(active):
+                _fill_multipliers(multipliers[size, :count], lanes, size, first)
+            samples = index[:count], sign, y, multipliers[:active]
+            if means.size:  # written twice, so that each is compiled without the other's work
+                _step_coordinates(samples, lanes, first, weights[run], means[run], True)
+            else:
+                _step_coordinates(samples, lanes, first, weights[run], means[run], False)
+            first += count
         _copy(state, states[run])
     restore_mode(mode)

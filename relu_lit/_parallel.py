@@ -12,7 +12,8 @@ from relu_lit._study import Study, carry_out
 
 THREAD_SECONDS = 0.002  # less work than this does not pay for a thread
 TASK_SECONDS = 0.1  # less work than this does not pay for a task of its own
-MOST_TASKS = 4096
+FEWEST_TASKS, MOST_TASKS = 8, 4096
+MOST_SENT_BYTES = 2**29  # each task carries its own copy of the study
 
 
 def run_here(study: Study, results: Floats, workers: int) -> None:
@@ -37,7 +38,8 @@ def run_here(study: Study, results: Floats, workers: int) -> None:
 def run_on(study: Study, results: Floats, executor: Executor) -> None:
     """Fill ``results`` with the executor's workers, however many it has."""
     seconds = len(results) * study.seconds_per_run
-    _gather(study, results, executor, min(MOST_TASKS, max(8, int(seconds / TASK_SECONDS))))
+    tasks = min(int(seconds / TASK_SECONDS), MOST_TASKS, MOST_SENT_BYTES // study.sent_bytes)
+    _gather(study, results, executor, max(FEWEST_TASKS, tasks))
 
 
 class _Tally:

@@ -17,8 +17,8 @@ def _in_live_notebook() -> bool:
     papermill, nbval, nbconvert and jupyter-book all forbid that.
     """
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    kernel = getattr(shell, "kernel", None)
-    return bool(kernel and kernel.get_parent().get("content", {}).get("allow_stdin"))
+    request = getattr(getattr(shell, "kernel", None), "get_parent", dict)()
+    return bool(request.get("content", {}).get("allow_stdin"))
 
 
 def _meter(fraction: float, elapsed: float) -> str:

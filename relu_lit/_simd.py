@@ -5,6 +5,7 @@ neighbours or on what a vectoriser chose. These functions are inlined into ``_ke
 numba's cache watches only that file: touch it after editing this one.
 """
 
+import math
 import platform
 from collections.abc import Callable
 from typing import Any
@@ -24,6 +25,8 @@ _WORD = ir.IntType(32)
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
 _FLUSH_TO_ZERO = 0x8040  # the FTZ and DAZ bits of x86's MXCSR register
 
+_intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic  # callers omit the first argument
+
 
 class _Pack(types.Type):
     def __init__(self) -> None:
@@ -35,8 +38,8 @@ register_model(_Pack)(lambda manager, kind: models.PrimitiveModel(manager, kind,
 
 
 def packs(*shape: int) -> Floats:
-    """Zeros of shape (*shape, WIDTH), placed so that no pack straddles two cache lines."""
-    spare = np.zeros(WIDTH * (int(np.prod(shape)) + 1))
+    """An empty array of shape (*shape, WIDTH), placed so that no pack straddles two cache lines."""
+    spare = np.empty(WIDTH * (math.prod(shape) + 1))
     offset = -spare.ctypes.data // 8 % WIDTH
     return spare[offset : offset - WIDTH].reshape(*shape, WIDTH)
 
@@ -62,29 +65,29 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
-@intrinsic
+@_intrinsic
 def splat(typing: Any, a: Any) -> Any:
     return _elementwise(lambda builder, a: a, a)
 
 
-@intrinsic
+@_intrinsic
 def subtract(typing: Any, a: Any, b: Any) -> Any:
     return _elementwise(lambda builder, a, b: builder.fsub(a, b), a, b)
 
 
-@intrinsic
+@_intrinsic
 def multiply(typing: Any, a: Any, b: Any) -> Any:
     return _elementwise(lambda builder, a, b: builder.fmul(a, b), a, b)
 
 
-@intrinsic
+@_intrinsic
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c, in one instruction where the processor has it."""
     name = f"llvm.fmuladd.v{WIDTH}f64"
     return _elementwise(lambda builder, *abc: _call(builder, name, _VECTOR, *abc), a, b, c)
 
 
-@intrinsic
+@_intrinsic
 def if_positive(typing: Any, test: Any, then: Any, otherwise: Any) -> Any:
     def emit(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", test, _VECTOR(None)), then, otherwise)
@@ -95,13 +98,13 @@ def if_positive(typing: Any, test: Any, then: Any, otherwise: Any) -> Any:
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, values[0])
-    index = cgutils.unpack_tuple(builder, values[1]) if kind.ndim > 2 else [values[1]]
+    index = cgutils.unpack_tuple(builder, values[1]) if kind.ndim != 2 else [values[1]]
     assert kind.layout == "C" and kind.dtype == types.float64 and len(index) == kind.ndim - 1
-    first = cgutils.get_item_pointer(context, builder, kind, array, [*index, index[0].type(0)])
+    first = cgutils.get_item_pointer(context, builder, kind, array, [*index, cgutils.intp_t(0)])
     return builder.bitcast(first, _VECTOR.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """``array[index]``, for a C-ordered array of shape (..., WIDTH). Bounds are not checked."""
 
@@ -111,7 +114,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     return _PACK(array, index), generate
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, array: Any, index: Any, pack: Any) -> Any:
     """``array[index] = pack``."""
 
@@ -127,7 +130,7 @@ def _set_mode(builder: Any, mode: Any) -> None:
         _call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), slot)
 
 
-@intrinsic
+@_intrinsic
 def flush_subnormals(typing: Any) -> Any:
     """Treat numbers below 1e-308 as 0 in this thread, and return the mode for ``restore_mode``.
 
@@ -146,7 +149,7 @@ def flush_subnormals(typing: Any) -> Any:
     return types.uint32(), generate
 
 
-@intrinsic
+@_intrinsic
 def restore_mode(typing: Any, mode: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         _set_mode(builder, values[0])

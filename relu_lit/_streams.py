@@ -29,6 +29,6 @@ class Stream:
         bits = np.random.SFC64(0)
         memory = (ctypes.c_uint64 * _STATE_WORDS).from_address(bits.ctypes.state_address)
         self.rng = np.random.Generator(bits)
-        self.state = np.frombuffer(memory, np.uint64)
+        self.state = np.frombuffer(memoryview(memory), np.uint64)
         if not np.array_equal(self.state, bits.state["state"]["state"]):
             raise RuntimeError(f"NumPy {np.__version__} stores SFC64's state in an unknown way")

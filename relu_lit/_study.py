@@ -1,5 +1,6 @@
 """A checked request to ``simulate``, and how one worker carries out some of its runs."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +21,7 @@ CALL_SECONDS = 0.02  # of one jitted call, which Ctrl-C cannot interrupt
 BATCH_BYTES = 2**20  # small runs advance together, while their weights fit in the cache
 PASS_BYTES = 2**27  # beyond this, sizes take turns, each drawing the stream again
 SCORED_AT_ONCE = 2**15  # weights; keeps the risk's temporary arrays in the cache
-BERNOULLI_CHUNK = 512  # samples drawn ahead of their steps
+CHUNK = 500  # Bernoulli samples drawn ahead of their steps
 
 Law = _kernels.GaussianLaw | _kernels.BernoulliLaw
 
@@ -59,7 +60,12 @@ class Study:
     def worker_bytes(self) -> int:
         """An estimate: the weights, then the samples, tables and temporary arrays."""
         weights = max(BATCH_BYTES, self.bytes_per_size * self.sizes_per_pass)
-        return weights + 16 * 8 * max(self.problem.d, SCORED_AT_ONCE)
+        return weights + 8 * (16 * max(self.problem.d, SCORED_AT_ONCE) + CHUNK * len(self.sizes))
+
+    @property
+    def sent_bytes(self) -> int:
+        """About the size of the pickled study."""
+        return 32 * self.problem.d + 16 * sum(len(each.lengths) for each in self.phases)
 
     def result_shape(self, runs: int) -> tuple[int, ...]:
         shape = (runs, len(self.sizes), len(self.stepsizes))
@@ -105,9 +111,10 @@ def _slices(total: int, length: int) -> Iterator[slice]:
 def _law(problem: Problem) -> Law:
     labels, noise_std = problem.labels, float(problem.noise_std)
     if isinstance(problem.features, Gaussian):
-        pieces = (np.array(a, float) for a in (labels.knots, labels.slopes, labels.intercepts))
+        pieces = labels.knots, labels.slopes, labels.intercepts
+        knots, slopes, intercepts = (np.array(each, float) for each in pieces)
         scale, w_star = np.sqrt(problem.spectrum), np.array(problem.w_star)
-        return _kernels.GaussianLaw(scale, w_star, *pieces, noise_std)  # type: ignore[call-arg]
+        return _kernels.GaussianLaw(scale, w_star, knots, slopes, intercepts, noise_std)
     cumulative = np.cumsum(problem.spectrum)
     cumulative /= cumulative[-1]
     # With more cells than coordinates, a search from the guide takes under one step on average.
@@ -119,7 +126,7 @@ def _law(problem: Problem) -> Law:
 
 
 def _lanes(study: Study, sizes: slice) -> _kernels.Lanes:
-    stepsizes, leaks = packs(2, study.pack_count)  # spare lanes keep a stepsize of 0
+    stepsizes, leaks = np.zeros((2, study.pack_count, WIDTH))  # spare lanes keep a stepsize of 0
     stepsizes.flat[: len(study.stepsizes)] = study.stepsizes
     leaks.flat[: len(study.leaks)] = study.leaks
     phases = study.phases[sizes]
@@ -137,10 +144,18 @@ def _kernel(study: Study) -> tuple[Any, tuple[Any, ...]]:
     """The study's kernel, and its working space."""
     if study.dense:
         return _kernels.gaussian, (packs(study.problem.d), *packs(2), *packs(2, WIDTH))
-    return _kernels.bernoulli, (
-        np.empty(BERNOULLI_CHUNK, np.int64),
-        *np.empty((3, BERNOULLI_CHUNK)),
-    )
+    index, rows = np.empty(CHUNK, np.int64), np.empty((2 + study.sizes_per_pass, CHUNK))
+    return _kernels.bernoulli, (index, rows[0], rows[1], rows[2:])
+
+
+def _starts(study: Study, stream: Stream, states: _kernels.Words) -> Floats:
+    if not isinstance(study.start, RandomStart):
+        return np.tile(study.start, (len(states), 1))
+    starts = np.empty((len(states), study.problem.d))
+    for run, state in enumerate(states):
+        stream.state[:] = state
+        starts[run] = draw_start(study.start, study.problem.d, stream.rng)
+    return starts
 
 
 def _run_batch(
@@ -154,13 +169,12 @@ def _run_batch(
 ) -> None:
     d, sizes = study.problem.d, lanes.sizes.tolist()
     states, start_states = initial_states(study.seed, runs)
-    starts = np.empty((len(runs), d))
-    for run, state in enumerate(start_states):
-        stream.state[:] = state
-        starts[run] = draw_start(study.start, d, stream.rng)
-    weights = packs(len(runs), len(sizes), study.pack_count, d)
-    means = packs(len(runs), len(sizes), study.pack_count * study.average, d)
-    weights[:] = means[:] = starts[:, None, None, :, None]
+    starts = _starts(study, stream, start_states)
+    # An odd length keeps the packs of one coordinate from competing for one set of the cache.
+    weights = packs(len(runs), len(sizes), study.pack_count, d | 1)
+    means = packs(len(runs), len(sizes), study.pack_count * study.average, d | 1)
+    _kernels.spread(starts, weights)
+    _kernels.spread(starts, means)
 
     kernel, scratch = _kernel(study)
     first = 0
@@ -179,12 +193,12 @@ def _collect(
 ) -> None:
     """Unpack the lanes and score them, a few at a time."""
     d, lane_count = study.problem.d, len(study.stepsizes)
-    by_size = weights.reshape(-1, study.pack_count, d, WIDTH)
-    flat = np.empty((len(by_size) * lane_count, *results.shape[3:]))
+    flat = np.empty((math.prod(results.shape[:3]), *results.shape[3:]))
     for part in _slices(len(flat), max(1, SCORED_AT_ONCE // d)):
-        size, lane = np.divmod(np.arange(part.start, part.stop), lane_count)
-        w = np.ascontiguousarray(by_size[size, lane // WIDTH, :, lane % WIDTH])
-        mark_overflow(w)
+        w = np.empty((part.stop - part.start, d))
+        _kernels.unpack(weights, lane_count, part.start, w)
+        if not study.scored:
+            mark_overflow(w)
         flat[part] = study.problem.excess_risk(w) if study.scored else w
         report(0)
     results[:] = flat.reshape(results.shape)

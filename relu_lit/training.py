@@ -45,7 +45,8 @@ def train(
     """
     leak = leak_of(algorithm)
     # Another type or order is converted a chunk at a time, so X is never copied whole.
-    rows = X if type(X) is np.ndarray and X.dtype.kind in "biuf" else _checks.floats("X", X)
+    numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
+    rows = np.asarray(X) if numeric else _checks.floats("X", X)
     if rows.ndim != 2 or rows.shape[1] == 0:
         raise ValueError(f"X must have shape (n, d) with d of at least 1, got {rows.shape}")
     n, d = rows.shape
