@@ -1,6 +1,6 @@
 """What each chapter's parameters accept. Defaults and meanings stand in the notebooks."""
 
-from relu_lit.report.kinds import Choice, File, Flag, Kind, ListOf, Real, Whole
+from relu_lit.report.kinds import Choice, File, Flag, Kind, ListOf, Real, Text, Whole
 
 SEED = Whole(0, 2**32 - 1)
 NOISE_STD = Real(0, 100)
@@ -28,8 +28,8 @@ LIMITS: dict[str, dict[str, Kind]] = {
     },
     "recursions": {
         "seed": SEED,
-        "d": Whole(1, 8),
-        "steps": Whole(1, 6),
+        "d": Whole(1, 4),
+        "steps": Whole(1, 4),
         "noise_std": NOISE_STD,
         "stepsize": STEPSIZE,
         "start_std": START_STD,
@@ -75,5 +75,11 @@ LIMITS: dict[str, dict[str, Kind]] = {
     },
     "your_data": {
         "seed": SEED,
+        "data": File(),
+        "target": Text(),
+        "decimal": Choice(("auto", "point", "comma")),
+        "standardise": Flag(),
+        "runs": RUNS,
+        "sizes": SIZES,
     },
 }
