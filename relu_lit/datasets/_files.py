@@ -54,7 +54,7 @@ def shown(text: object) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def check_cells(cells: int, what: str = "it has") -> None:

@@ -133,8 +133,8 @@ def _is_one_column(lines: list[str]) -> bool:
         return False
     for mark in ", ":
         counts = {line.count(mark) for line in body}
-        if counts != {0} and first and lines[first - 1].count(mark) in counts - {0}:
-            return False  # the header has as many fields
+        if counts != {0} and first and mark in lines[first - 1]:
+            return False  # the header has several fields too
         if len(counts) == 1 and counts != {0} and not first:
             return mark == "," and any(re.search(r",0\d", line) for line in body)
     return True
@@ -190,7 +190,8 @@ def _find_header(cells: Cells, target: str) -> tuple[int | None, int]:
     plainly_data = (words == 0) & (2 * numbers > numeric.sum()) & (2 * filled > filled.max())
     first = int(np.argmax(plainly_data if plainly_data.any() else numbers))
     for row in range(min(first + 1, len(top) - 1)):
-        if _counts_columns(top[row]) and not _counts_columns(top[row + 1]):
+        named = target in top[row] and target.isdecimal() and int(target) >= top.shape[1]
+        if named or (_counts_columns(top[row]) and not _counts_columns(top[row + 1])):
             return row, row + 1
 
     def merit(row: int) -> tuple[bool, int, int]:

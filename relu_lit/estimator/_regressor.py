@@ -1,0 +1,172 @@
+"""The estimator: it checks its input, picks a way to fit, and says when the neuron is dead."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from relu_lit import _checks
+from relu_lit._checks import Floats
+from relu_lit.estimator import _fitting, _streaming
+from relu_lit.estimator._descent import Matrix
+from relu_lit.estimator._fitting import Fit, Options
+from relu_lit.features import relu
+from relu_lit.training import leak_of
+
+_LARGEST = 1e140  # sums of squares must not overflow
+
+
+class DeadNeuronWarning(UserWarning):
+    """The fitted neuron predicts 0 on every training row."""
+
+
+class GLMTronRegressor(RegressorMixin, BaseEstimator):
+    """One ReLU neuron, y ≈ max(0, x·coef + intercept), fitted by GLM-tron or SGD.
+
+    By default the columns are whitened, a ridge penalty is added, and shuffled passes run until
+    the weights settle. Columns need no scaling beforehand. Predictions are never negative.
+
+    Args:
+        algorithm: ``"glmtron"`` or ``"sgd"``.
+        single_pass: Run the paper's algorithm instead: the rows as they are, in order, once,
+            under schedule (2). ``alpha`` and ``epochs`` then play no part.
+        fit_intercept: Whether to add a constant inside the ReLU.
+        alpha: The ridge penalty on the standardised columns. ``"auto"`` takes the one that gives
+            linear ridge regression its least leave-one-out error, and leaves the columns their
+            sizes if that cuts the error by a quarter.
+        stepsize: The initial stepsize. ``"auto"`` takes 1 / max ‖x‖² over the rows as the
+            algorithm sees them, which cannot diverge. Divergence raises ``ValueError``.
+        epochs: The number of passes. ``"auto"`` takes more when the stepsize is small.
+        random_state: Seeds the shuffling, and the start of SGD without an intercept.
+
+    Attributes:
+        coef_: The weights, in the units of the columns.
+        intercept_: The constant, or 0.
+        alpha_: The penalty used.
+        stepsize_: The initial stepsize of ``fit``, or the last one of ``partial_fit``.
+        n_iter_: The number of passes made by the last call.
+
+    >>> X = np.random.default_rng(0).standard_normal((5000, 2))
+    >>> y = np.maximum(X @ [2.0, -1.0] + 0.5, 0)
+    >>> model = GLMTronRegressor(random_state=0).fit(X, y)
+    >>> model.coef_.round(1), round(model.intercept_, 1)
+    (array([ 2., -1.]), 0.5)
+    """
+
+    def __init__(
+        self,
+        algorithm: str = "glmtron",
+        *,
+        single_pass: bool = False,
+        fit_intercept: bool = True,
+        alpha: float | str = "auto",
+        stepsize: float | str = "auto",
+        epochs: int | str = "auto",
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.algorithm = algorithm
+        self.single_pass = single_pass
+        self.fit_intercept = fit_intercept
+        self.alpha = alpha
+        self.stepsize = stepsize
+        self.epochs = epochs
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit afresh to dense or sparse rows."""
+        options = self._options()
+        rows, labels = self._validated(X, y, reset=True)
+        method = _fitting.single_pass if self.single_pass else _fitting.converged
+        fit = method(rows, labels, options)
+        self._keep(fit, self._including(None, rows))
+        self._warn_if_dead(rows, labels)
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Continue with one pass over these rows, in order, with no penalty.
+
+        The length of a stream is unknown, so schedule (2) cannot apply: the automatic stepsize
+        falls as rows arrive, and a given one stays constant.
+        """
+        options, fresh = self._options(), not hasattr(self, "coef_")
+        rows, labels = self._validated(X, y, reset=fresh)
+        last = None if fresh else Fit(self.coef_, self.intercept_, self.stepsize_)
+        seen = self._including(None if fresh else self._seen, rows)
+        self._keep(_streaming.advance(rows, labels, last, seen, options, self.single_pass), seen)
+        if np.count_nonzero(labels > 0) >= 20:  # on a few rows, silence may be chance
+            self._warn_if_dead(rows, labels)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """max(0, x·coef + intercept) for each row."""
+        check_is_fitted(self, "coef_")
+        rows = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        return relu(rows @ self.coef_ + self.intercept_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.positive_only = True  # a negative label is accepted, but never predicted
+        tags.regressor_tags.poor_score = bool(self.single_pass or not self.fit_intercept)
+        return tags
+
+    def _options(self) -> Options:
+        def unless_auto(name: str, check: Any, *limits: float, **options: bool) -> Any:
+            value = getattr(self, name)
+            if isinstance(value, str):
+                return (
+                    None if value == "auto" else _checks.refuse(name, value, "'auto' or a number")
+                )
+            return check(name, value, *limits, **options)
+
+        leak_of(self.algorithm)
+        _checks.flag("single_pass", self.single_pass)
+        return Options(
+            self.algorithm,
+            _checks.flag("fit_intercept", self.fit_intercept),
+            unless_auto("stepsize", _checks.number, 0, strict=True),
+            unless_auto("epochs", _checks.count, 1, 10**9),
+            unless_auto("alpha", _checks.number, 0),
+            check_random_state(self.random_state),
+        )
+
+    def _validated(self, X: ArrayLike, y: ArrayLike, reset: bool) -> tuple[Matrix, Floats]:
+        rows, labels = validate_data(
+            self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True, reset=reset
+        )
+        if sparse.issparse(rows) and not rows.has_canonical_format:
+            rows = rows.copy()
+            rows.sum_duplicates()  # or the norms of the rows would be wrong
+        labels = np.ascontiguousarray(_checks.floats("y", labels))
+        for name, values in (("X", rows), ("y", labels)):
+            if (size := max(values.max(), -values.min())) > _LARGEST:
+                _checks.refuse(name, size, f"at most {_LARGEST:g} in size")
+        return rows, labels
+
+    def _including(self, seen: _streaming.Seen | None, rows: Matrix) -> _streaming.Seen:
+        seen = seen or _streaming.Seen.nothing(rows.shape[1], whitened=not self.single_pass)
+        return seen.including(rows, self.fit_intercept)
+
+    def _keep(self, fit: Fit, seen: _streaming.Seen) -> None:
+        self.coef_: Floats = fit.coef
+        self.intercept_: float = fit.intercept
+        self.stepsize_: float = fit.stepsize
+        self.n_iter_, self.alpha_ = fit.epochs, fit.alpha
+        self._seen: _streaming.Seen = seen
+
+    def _warn_if_dead(self, rows: Matrix, labels: Floats) -> None:
+        if np.any(rows @ self.coef_ + self.intercept_ > 0):
+            return
+        if labels.mean() <= 0:
+            cause = "The target is not positive on average; shift it or change its sign."
+        elif self.algorithm == "sgd":
+            cause = "SGD gets no gradient there; try algorithm='glmtron' or a smaller stepsize."
+        else:
+            cause = "Try fit_intercept=True, or a smaller stepsize."
+        message = f"the neuron is dead: it predicts 0 on every training row. {cause}"
+        warnings.warn(message, DeadNeuronWarning, stacklevel=3)
