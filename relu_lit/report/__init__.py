@@ -8,6 +8,7 @@ from relu_lit.report.comparisons import (
     equal,
     matrix_at_most,
     mean_and_error,
+    mean_of,
     stays_bounded,
 )
 from relu_lit.report.plots import Curve, curves
@@ -23,6 +24,7 @@ __all__ = [
     "equal",
     "matrix_at_most",
     "mean_and_error",
+    "mean_of",
     "rounded",
     "stays_bounded",
 ]

@@ -46,7 +46,11 @@ class Chapter:
     def __init__(self, name: str, namespace: MutableMapping[str, Any]) -> None:
         self.claims: list[Claim] = []
         values = convert_in_place(name, namespace)
-        listed = ", ".join(f"`{key}` = {text.escape(value)}" for key, value in values.items())
+        listed = ", ".join(
+            f"`{key}` = {text.escape(value) if isinstance(value, str) else value}"
+            for key, value in values.items()
+            if value != ""
+        )
         _show_markdown(f"This run: {listed}.", parameters=values)
 
     def say(self, markdown: str) -> None:
@@ -104,9 +108,9 @@ class Chapter:
     def verdicts(self) -> None:
         """The tally of this run."""
         tally = Counter(claim.verdict for claim in self.claims)
-        parts = [f"**{tally[HOLDS]} of {len(self.claims)} claims hold** in this run."]
+        parts = [f"**Claims that hold in this run: {tally[HOLDS]}.**"]
         if tally[FAILS]:
-            parts.append(f"Declared counterexamples, which fail as they should: {tally[FAILS]}.")
+            parts.append(f"Counterexamples, on which a printed statement fails: {tally[FAILS]}.")
         if tally[NOT_MET]:
             parts.append(f"Not tested, because their hypotheses are not met: {tally[NOT_MET]}.")
         _show_markdown(" ".join(parts))

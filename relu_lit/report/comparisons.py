@@ -31,39 +31,41 @@ class Comparison:
     def judge(self, where: Any) -> tuple[int, bool, str]:
         """How many cases ``where`` selects, whether all pass, and the evidence in words."""
         error = 0.0 if self.error is None else self.error
-        chosen, passed, left, error, *scores = _flat(
-            where, self.passed, self.left, error, *self.scores
-        )
-        chosen = chosen.astype(bool)
-        cases = int(chosen.sum())
+        chosen, *columns = _flat(where, self.passed, self.left, self.right, error, *self.scores)
+        passed, left, right, error, *scores = (column[chosen.astype(bool)] for column in columns)
+        cases, holds = len(passed), bool(passed.all())
         if not cases:
             return 0, False, ""
-        holds = bool(passed[chosen].all())
-        words = self._describe([score[chosen] for score in scores], holds)
-        if self.relation != "bounded":
-            words = f"{cases} case{'s' * (cases > 1)}; {words}"
+        if self.relation == "bounded":
+            return cases, holds, "Computed: the ratio runs " + ", ".join(map(rounded, scores[0]))
+        if cases == 1 and self.relation in ("≤", "≥"):
+            words = f"left {rounded(left[0])}, right {rounded(right[0])}"
+        else:
+            words = f"{cases} cases; " * (cases > 1) + self._describe(scores, holds)
         if self.error is None:
-            return cases, holds, f"Computed, {words}"
-        relative = rounded(100 * _ratio(error[chosen], np.abs(left[chosen])).max(), 2)
-        allowance = f"standard error up to {relative}%, {STANDARD_ERRORS} allowed"
-        return cases, holds, f"Monte Carlo, {words} ({allowance})"
+            return cases, holds, f"Computed: {words}"
+        if self.relation == "=":
+            largest = rounded(error.max(), 2)
+        else:
+            relative = np.where(error > 0, _ratio(error, np.abs(left)), 0.0)
+            largest = rounded(100 * relative.max(), 2) + "%"
+        allowance = f"standard error {'up to ' * (cases > 1)}{largest}; we allow {STANDARD_ERRORS}"
+        return cases, holds, f"Monte Carlo: {words} ({allowance})"
 
     def _describe(self, scores: list[Floats], holds: bool) -> str:
         low, high = rounded(scores[0].min()), rounded(scores[-1].max())
         match self.relation:
             case "≤":
-                return f"left/right is at most {high}"
+                return f"the largest left/right is {high}"
             case "≥":
-                return f"left/right is at least {low}"
+                return f"the smallest left/right is {low}"
             case "between":
-                return f"value/lower is at least {low}, value/upper at most {high}"
+                return f"the middle is at least {low} × the left and at most {high} × the right"
             case "⪯":
-                return f"the smallest eigenvalue of right − left is {low}"
-            case "bounded":
-                return "the ratio runs " + ", ".join(rounded(score) for score in scores[0])
+                return f"the smallest eigenvalue of the gap is {low}"
         if holds and self.error is None:  # the residual is round-off, so it is not printed
             return f"the sides agree to {rounded(self.tolerance)}"
-        return f"the sides differ by up to {high}"
+        return f"the sides differ by at most {high}" if holds else f"the sides differ by {high}"
 
 
 def _flat(*values: Any) -> list[Any]:
@@ -105,7 +107,7 @@ def at_least(left: Any, right: Any, error: Any = None) -> Comparison:
 def between(lower: Any, value: Any, upper: Any, error: Any = None) -> Comparison:
     above, below = at_least(value, lower, error), at_most(value, upper, error)
     passed, scores = above.passed & below.passed, above.scores + below.scores
-    return Comparison("between", above.left, (lower, upper), passed, scores, error=error)
+    return Comparison("between", above.left, below.right, passed, scores, error=error)
 
 
 def equal(left: Any, right: Any, error: Any = None, tolerance: float = ROUND_OFF) -> Comparison:
@@ -130,15 +132,17 @@ def matrix_at_most(left: Any, right: Any) -> Comparison:
     return Comparison("⪯", gap, 0.0, gap >= 0, (gap,))
 
 
-def stays_bounded(ratios: Any) -> Comparison:
+def stays_bounded(ratios: Any, unlike: Any = None) -> Comparison:
     """A ratio along a family of problems. It fails by rising at every step, tenfold in all.
 
-    This is evidence only: the text beside it says why the growth never stops.
+    A logarithm never rises tenfold within reach. Pass it as ``unlike``, and the ratio fails by
+    keeping pace with it over the last step. Either way this is evidence only: the text beside it
+    says why the growth never stops.
     """
     ratios = np.asarray(ratios, dtype=float)
-    grows = np.all(np.diff(ratios) > 0) and ratios[-1] >= GROWTH * ratios[0]
-    passed = not grows and not np.isnan(ratios).any()
-    return Comparison("bounded", ratios, GROWTH * ratios[0], passed, (ratios,))
+    limit = GROWTH * ratios[0] if unlike is None else 0.95 * ratios[-2] * unlike[-1] / unlike[-2]
+    grows = np.all(np.diff(ratios) > 0) and ratios[-1] >= limit
+    return Comparison("bounded", ratios, limit, not grows and not np.isnan(ratios).any(), (ratios,))
 
 
 def mean_and_error(samples: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
@@ -148,3 +152,9 @@ def mean_and_error(samples: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
         mean = samples.mean("run", skipna=False)
         spread = ((samples - mean) ** 2).sum("run", skipna=False) / np.float64(runs - 1)
         return mean, (spread / runs) ** 0.5
+
+
+def mean_of(draws: Any) -> tuple[Floats, Floats]:
+    """The same for a plain array, whose first axis runs over the draws."""
+    mean, error = mean_and_error(xr.DataArray(np.asarray(draws, float)).rename(dim_0="run"))
+    return mean.values, error.values

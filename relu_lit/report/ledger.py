@@ -91,7 +91,9 @@ def _row(name: str, topic: str, records: list[Record]) -> str:
     summary = count + (f", {sampled} by Monte Carlo" if sampled else "")
     evidence = "<br>".join(map(_evidence, records))
     details = f"<details><summary>{summary}</summary>{evidence}</details>"
-    return f"| {_link(records[0], name)}<br>{topic} | {'; '.join(verdict(name, records))} | {details} |"
+    words = "; ".join(verdict(name, records))
+    first = next(record for record in records if record["form"] != "counterexample")
+    return f"| {_link(first, name)}<br>{topic} | {words} | {details} |"
 
 
 def render(records: list[Record]) -> str:

@@ -117,7 +117,9 @@ def _draw(axes: Axes, curve: Curve, log: bool) -> bool:
         low, high = _drawable(low, log), _drawable(curve.high, log)
         look: dict[str, Any] = {"color": curve.colour, "alpha": 0.22}
         look["label"] = curve.label if curve.y is None else None
-        if len(x) > 1:
+        if curve.y is not None and not {"-", ":"} & set(curve.style):  # points get error bars
+            axes.vlines(x, low, high, linewidth=1, color=curve.colour)
+        elif len(x) > 1:
             axes.fill_between(x, low, high, linewidth=0, **look)
         else:
             axes.vlines(x, low, high, linewidth=10, **look)
@@ -141,7 +143,7 @@ def _numbers(title: str, panel: Sequence[Curve], xlabel: str) -> pd.DataFrame:
 
 def curves(
     panels: Mapping[str, Sequence[Curve]] | Sequence[Curve],
-    xlabel: str,
+    xlabel: str | Sequence[str],
     ylabel: str,
     *,
     log: Literal["", "x", "y", "xy"] = "xy",
@@ -150,6 +152,7 @@ def curves(
 ) -> Plot:
     """A line chart: one panel, or one for each title."""
     panels = panels if isinstance(panels, Mapping) else {"": panels}
+    xlabels = [xlabel] * len(panels) if isinstance(xlabel, str) else xlabel
     height = 3.3 if len(panels) == 1 else 2.9 if len(panels) <= columns else 2.5
     figure, grid = canvas(len(panels), columns, height, sharey=share_y)
     seen = []
@@ -157,7 +160,7 @@ def curves(
         seen.append(sum(_draw(axes, curve, "y" in log) for curve in panel) > 0)
         axes.set_title(title)
         if position >= len(panels) - columns:
-            axes.set_xlabel(xlabel)
+            axes.set_xlabel(xlabels[position])
         if position % columns == 0:
             axes.set_ylabel(ylabel)
     for axes, visible in zip(grid, seen, strict=True):
@@ -172,5 +175,5 @@ def curves(
         if "y" in log:
             axes.set_yscale("log")
     add_legend(figure)
-    tables = [_numbers(title, panel, xlabel) for title, panel in panels.items()]
+    tables = [_numbers(*item, label) for item, label in zip(panels.items(), xlabels, strict=True)]
     return Plot(figure, pd.concat(tables, ignore_index=True))

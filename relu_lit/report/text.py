@@ -14,19 +14,19 @@ def rounded(value: Any, digits: int = 3) -> str:
     """A number to a few significant digits. Whole numbers below ten million print in full.
 
     >>> rounded(0.0123456), rounded(131072), rounded(3e-31)
-    ('0.0123', '131072', '0')
+    ('0.0123', '131072', '≈0')
     """
     number = float(value)
     if math.isnan(number):
         return "–"
     if math.isinf(number):
         return "∞" if number > 0 else "−∞"
-    if abs(number) < NEGLIGIBLE:
-        return "0"
+    if 0 < abs(number) < NEGLIGIBLE:
+        return "≈0"
     # Rounding twice stops round-off from deciding an exact tie such as 0.3125.
     number = float(f"{number:.9g}")
     if number == int(number) and abs(number) < 1e7:
-        return str(int(number))
+        return str(int(number)).replace("-", "−")
     short = float(f"{number:.{digits}g}")
     return re.sub(r"e\+?(-?)0*", r"e\1", f"{short:g}").replace("-", "−")
 

@@ -1,4 +1,4 @@
-"""Jitted solvers for a ← M a + b, with M = I − diag(decay) + coupling·mass·λᵀ and no negative entry.
+"""Jitted solvers for a ← M a + b, where M = I − diag(decay) + coupling·mass·λᵀ is nonnegative.
 
 ``state`` has three rows: a; the cross term E[e_t ⊙ Σ_{s<t} e_s]; and E(Σ_{s<t} e_s)². Only the
 iterate average needs the last two. ``side`` is +1 for an upper bound and −1 for a lower one. M is

@@ -21,7 +21,7 @@ SMALLEST_SIZE = 101  # every theorem assumes N > 100
 
 
 def _reach(spectrum: ArrayLike, length: int, stepsize: float) -> Floats:
-    """x_i = length·γ0·λ_i. A direction is learned when x_i is at least 1."""
+    """τ_i = length·γ0·λ_i. A direction is learned when τ_i is at least 1."""
     stepsize = _checks.number("stepsize", stepsize, 0, strict=True)
     return length * stepsize * _checks.vector("spectrum", spectrum, minimum=0)
 
@@ -57,6 +57,11 @@ def effective_dimension(
     return _dimension(_reach(spectrum, effective_size(n), stepsize), k)
 
 
+def noise_shares(spectrum: ArrayLike, n: int, stepsize: float) -> Floats:
+    """What each direction adds to D_eff: min(1, N_eff·γ0·λ_i)²."""
+    return np.minimum(1.0, _reach(spectrum, effective_size(n), stepsize)) ** 2
+
+
 def hypercontractivity(features: Features) -> tuple[float, float]:
     """The best α and β of Assumption 4.6. β = 0 means that part (B) fails."""
     live = features.spectrum[features.spectrum > 0]
@@ -74,7 +79,7 @@ def stepsize_limit(statement: str, features: Features) -> float:
     """
     scale = hypercontractivity(features)[0] * float(features.spectrum.sum())
     limits = {
-        **dict.fromkeys(["4.5", "6.2", "6.3(1)"], 0.5),
+        **dict.fromkeys(["4.5(1)", "4.5(2)", "6.2", "6.3(1)"], 0.5),
         **dict.fromkeys(["6.1", "6.3(2)"], 1.0),
         **dict.fromkeys(["4.7(1)", "B.5(1)", "C.6"], 1 / (4 * scale)),
         **dict.fromkeys(["4.7(2)", "B.5(2)"], 1 / float(features.spectrum.max())),

@@ -41,7 +41,7 @@ def noise_on_a_rare_axis(n: int, rare: float, *, upper: bool) -> float:
 
 
 def noise_in_the_tails(reach: float, n: int = 256) -> float:
-    """EΔ / bound in Theorem 4.7(1), for x ~ N(0, 1), Var(y|x) = exp(x²/2)/(1 + x²) on |x| < reach."""
+    """EΔ / bound in Theorem 4.7(1): x ~ N(0, 1), Var(y|x) = exp(x²/2)/(1 + x²) on |x| < reach."""
     variance = 2 * np.arctan(reach) / np.sqrt(2 * np.pi)
     felt = 2 * (reach - np.arctan(reach)) / np.sqrt(2 * np.pi)  # E[ε²x²]
     printed = _at_teacher(Gaussian([1.0]), variance, n, 1 / 16).hypercontractive_upper()
@@ -53,13 +53,6 @@ def noise_near_the_origin(reach: float, n: int = 256) -> float:
     felt = chi2.cdf(reach**2, 3) / chi2.cdf(reach**2, 1)  # E[ε²x²]
     printed = _at_teacher(Gaussian([1.0]), 1.0, n, 1 / 16).hypercontractive_lower()
     return printed.total / certified(_at_teacher(Gaussian([1.0]), felt, n, 1 / 16))[1]
-
-
-def literal_halvings(n: int) -> int:
-    """How many t ≤ N are multiples of the unrounded N / log₂ N. It is irrational unless N = 2^j."""
-    if n & (n - 1):
-        return 0
-    return int(np.gcd(n, n.bit_length() - 1))
 
 
 def never_decaying(n: int) -> float:
@@ -78,7 +71,7 @@ def averaging_with_n_eff(n: int, *, upper: bool) -> float:
 
 
 def bias_step(n: int, reach: float) -> float:
-    """The bias recursion of Theorem 5.2's proof over its claimed bound, at d = 1, γ0 = reach/N_eff."""
+    """The bias recursion in Theorem 5.2's proof over its claimed bound: d = 1, γ0 = reach/N_eff."""
     setting = Setting(Problem(Gaussian([1.0]), [0.0]), [1.0], n, reach / effective_size(n))
     halved = Recursion(np.array([1 / 2]), own=np.array([6.0]), shared=0.0, mass=np.ones(1))
     bias = 2 * halved.solve(np.ones(1), 0.0, STEP_DECAY.phases(n), setting.stepsize, upper=False)

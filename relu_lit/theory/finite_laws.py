@@ -32,7 +32,9 @@ class FiniteLaw:
     @classmethod
     def random(cls, d: int, rng: np.random.Generator) -> "FiniteLaw":
         """A symmetric law on d + 1 random directions. Its covariance is not diagonal."""
-        return cls.symmetric(rng.normal(size=(d + 1, d)) / np.sqrt(d), rng.uniform(0.5, 1, d + 1))
+        basis = np.linalg.qr(rng.normal(size=(d, d)))[0]  # keeps the covariance well conditioned
+        directions = np.vstack([basis, rng.normal(size=d) / np.sqrt(d)])
+        return cls.symmetric(directions * rng.uniform(0.7, 1.4, (d + 1, 1)), np.ones(d + 1))
 
     @classmethod
     def gaussian(cls, spectrum: ArrayLike, *normals: Floats) -> "FiniteLaw":

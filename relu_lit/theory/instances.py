@@ -1,15 +1,26 @@
 """Random problems, for measuring the constants that the theorems hide."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
+import pandas as pd
 
-from relu_lit.features import Features
+from relu_lit.features import Bernoulli, Features, Gaussian
+from relu_lit.labels import Labels
 from relu_lit.problems import Problem
 from relu_lit.schedules import STEP_DECAY, Constant
 from relu_lit.spectra import power_law
-from relu_lit.theory.bounds import SMALLEST_SIZE, Setting, stepsize_limit
+from relu_lit.theory.bounds import CONSTANTS, SMALLEST_SIZE, Rate, Setting, stepsize_limit
 from relu_lit.theory.certificate import certify
+
+RATES: dict[str, Callable[[Setting], Rate]] = {
+    "4.5(1)": Setting.bernoulli_upper,
+    "4.5(2)": Setting.bernoulli_lower,
+    "4.7(1)": Setting.hypercontractive_upper,
+    "4.7(2)": Setting.hypercontractive_lower,
+    "B.5(1)": lambda setting: setting.averaged(upper=True),
+    "B.5(2)": lambda setting: setting.averaged(upper=False),
+}
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -43,9 +54,29 @@ def random_settings(
         yield Setting(problem, w_star + error, n, stepsize)
 
 
+def random_labels(rng: np.random.Generator) -> Labels:
+    """A function of three linear pieces, with jumps in half of the draws."""
+    knots = np.sort(np.append(rng.normal(), 0.0))
+    intercepts = rng.normal(size=3) * rng.integers(2)
+    return Labels("random", tuple(knots), tuple(rng.normal(size=3)), tuple(intercepts))
+
+
 def certified(setting: Setting, *, average: bool = False) -> tuple[float, float]:
     """The bracket for schedule (2), or for the average at a constant stepsize."""
     schedule = Constant() if average else STEP_DECAY
     arguments = setting.problem, setting.w0, setting.n, setting.stepsize
     band = certify(*arguments, schedule=schedule, average=average)
     return band.lower.item(), band.upper.item()
+
+
+def survey(part: str, count: int, seed: int) -> pd.DataFrame:
+    """A theorem's printed side, that side with our constants, and the matching certified end."""
+    law = Bernoulli if part.startswith("4.5") else Gaussian
+    rows = []
+    for setting in random_settings(law, part, count, seed):
+        lower, upper = certified(setting, average=part.startswith("B.5"))
+        rate = RATES[part](setting)
+        rows.append(
+            (upper if part.endswith("(1)") else lower, rate.total, rate.times(CONSTANTS[part]))
+        )
+    return pd.DataFrame(rows, columns=["certified", "printed", "proved"])

@@ -32,7 +32,7 @@ EXAMPLES = {
 
 
 def stairs(d: float) -> tuple[Floats, Floats]:
-    """Coordinates 1 … d in groups: each group's middle index and size. The first 100 stand alone."""
+    """Coordinates 1 … d in groups: each one's middle index and size. The first 100 stand alone."""
     edges = [1.0]
     while edges[-1] <= d:
         edges.append(

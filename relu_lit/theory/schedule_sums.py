@@ -43,7 +43,7 @@ def constant_needed(part: int, n: int, rate: ArrayLike, literal: bool = False) -
 
 
 def scan(part: int, sizes: ArrayLike) -> Floats:
-    """``constant_needed`` for each size, over 400 rates from 0.001 / N_eff to 1 and at 1 / N_eff."""
+    """``constant_needed`` for each size, at 1/N_eff and 400 rates from 0.001/N_eff to 1."""
     rows = []
     for n in np.asarray(sizes, dtype=np.int64):
         knee = 1 / effective_size(n)

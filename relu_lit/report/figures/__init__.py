@@ -1,1 +1,1 @@
-"""Drawing code, one module a chapter. Each function returns a Plot."""
+"""Drawing code that the chapters call."""

@@ -1,0 +1,143 @@
+"""Pictures of two-dimensional problems."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from relu_lit._checks import Floats, Integers
+from relu_lit.problems import Problem
+from relu_lit.report.plots import (
+    COLOURS,
+    GREEN,
+    GREY,
+    INK,
+    NAMES,
+    PURPLE,
+    Plot,
+    add_legend,
+    canvas,
+)
+from relu_lit.theory.landscape import quadratic
+
+REACH = 2.0
+
+
+def _grid(count: int, reach: float = REACH) -> Floats:
+    ticks = np.linspace(-reach, reach, count)
+    return np.stack(np.meshgrid(ticks, ticks), axis=-1)
+
+
+def _frame(axes: Axes, title: str, symbol: str = "w", reach: float = REACH) -> None:
+    axes.set(title=title, xlabel=f"${symbol}_1$", ylabel=f"${symbol}_2$", aspect="equal")
+    axes.set(xlim=(-reach, reach), ylim=(-reach, reach))
+    axes.locator_params(nbins=4)
+    axes.grid(False)
+
+
+def _star(axes: Axes, w_star: Floats) -> None:
+    axes.plot(
+        *w_star,
+        "*",
+        color=INK,
+        markeredgecolor="white",
+        markersize=15,
+        label="teacher $w_*$",
+        zorder=5,
+    )
+
+
+def _contours(axes: Axes, problem: Problem, title: str, reach: float = REACH) -> pd.DataFrame:
+    grid = _grid(81, reach)
+    risk = problem.excess_risk(grid)
+    levels = risk.max() * np.linspace(0, 1, 15) ** 2
+    axes.contourf(*grid.transpose(2, 0, 1), np.sqrt(risk), np.sqrt(levels), cmap="Greys", alpha=0.4)
+    axes.contour(*grid.transpose(2, 0, 1), risk, levels[1:], colors=GREY, linewidths=0.5)
+    _frame(axes, title, reach=reach)
+    _star(axes, problem.w_star)
+    columns = {"w1": grid[..., 0].ravel(), "w2": grid[..., 1].ravel(), "excess risk": risk.ravel()}
+    return pd.DataFrame({"panel": title, **columns})
+
+
+def _finish(figure: Figure, tables: list[pd.DataFrame]) -> Plot:
+    add_legend(figure)
+    # Everything here is of order 1, so smaller digits are round-off.
+    return Plot(figure, pd.concat(tables, ignore_index=True).round(10))
+
+
+def samples(data: Mapping[str, tuple[Floats, Floats]], w_star: Floats) -> Plot:
+    """Features coloured by their labels, with the line where the teacher switches on."""
+    figure, grid = canvas(len(data))
+    top = max(y.max() for _, y in data.values())
+    tables = []
+    for axes, (title, (X, y)) in zip(grid, data.items(), strict=True):
+        distinct, first, counts = np.unique(X, axis=0, return_index=True, return_counts=True)
+        dots = axes.scatter(*distinct.T, c=y[first], s=14 + 3 * (counts - 1), vmin=0, vmax=top)
+        axes.axline((0, 0), (-w_star[1], w_star[0]), color=GREY, ls="--", label=r"$x^\top w_* = 0$")
+        _frame(axes, title, "x", 2.5)
+        tables.append(pd.DataFrame({"panel": title, "x1": X[:, 0], "x2": X[:, 1], "y": y}))
+    figure.colorbar(dots, ax=grid, label="label $y$", shrink=0.8)
+    return _finish(figure, tables)
+
+
+def surfaces(problems: Mapping[str, Problem]) -> Plot:
+    """Δ as a contour map, and along the line through ±w* between its two quadratics."""
+    figure, grid = canvas(2 * len(problems), len(problems), height=2.7)
+    tables = []
+    for column, (title, problem) in enumerate(problems.items()):
+        above, below = grid[column], grid[column + len(problems)]
+        tables.append(_contours(above, problem, title))
+        multiple = np.linspace(-2, 2, 81)
+        line = multiple[:, None] * problem.w_star
+        above.plot(*line.T, color=INK, linewidth=1)
+        distance = quadratic(problem, line)
+        below.plot(
+            multiple, distance / 2, "--", color=PURPLE, label=r"$\frac{1}{2}\Vert w-w_*\Vert_H^2$"
+        )
+        below.plot(
+            multiple, distance / 4, "-.", color=GREEN, label=r"$\frac{1}{4}\Vert w-w_*\Vert_H^2$"
+        )
+        below.plot(multiple, problem.excess_risk(line), color=INK, label=r"$\Delta(w)$", zorder=1.9)
+        below.set(xlabel="$c$, where $w = c\\,w_*$", ylabel=r"excess risk $\Delta$", ylim=(0, 2.6))
+    return _finish(figure, tables)
+
+
+def mean_fields(problem: Problem, fields: Mapping[str, Callable[[Floats], Floats]]) -> Plot:
+    """Each algorithm's mean step, as arrows over the landscape."""
+    figure, grid = canvas(len(fields), height=3.2)
+    where = _grid(10, 1.8).reshape(-1, 2)
+    tables = []
+    for axes, (name, field) in zip(grid, fields.items(), strict=True):
+        _contours(axes, problem, NAMES[name])
+        step = field(where)
+        axes.quiver(
+            *where.T,
+            *step.T,
+            color=COLOURS[name],
+            angles="xy",
+            scale_units="xy",
+            scale=2.4,
+            width=0.008,
+        )
+        columns = dict(zip(["w1", "w2", "step 1", "step 2"], [*where.T, *step.T], strict=True))
+        tables.append(pd.DataFrame({"panel": NAMES[name], **columns}))
+    return _finish(figure, tables)
+
+
+def trajectories(problem: Problem, paths: Mapping[str, Floats], steps: Integers) -> Plot:
+    """Training paths over the landscape, one panel for each algorithm."""
+    figure, grid = canvas(len(paths), height=3.2)
+    tables = []
+    for axes, (name, runs) in zip(grid, paths.items(), strict=True):
+        _contours(axes, problem, NAMES[name], 1.4)
+        for start, path in enumerate(runs, 1):
+            axes.plot(*path.T, color=COLOURS[name], linewidth=1.5)
+            axes.plot(
+                *path[0], "o", color="white", markeredgecolor=INK, markersize=7, label="start"
+            )
+            axes.plot(*path[-1], "X", color=INK, markeredgecolor="white", markersize=9, label="end")
+            columns = {"step": steps, "w1": path[:, 0], "w2": path[:, 1]}
+            tables.append(pd.DataFrame({"panel": NAMES[name], "start": start, **columns}))
+    return _finish(figure, tables)

@@ -1,0 +1,68 @@
+"""Curves of risk against sample size, shared by the chapters."""
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from relu_lit.report.comparisons import mean_and_error
+from relu_lit.report.plots import COLOURS, GLMTRON, MARKERS, NAMES, Curve
+
+SIZE, EXCESS_RISK = "sample size $N$", r"excess risk $\Delta$"
+BAND = 2  # standard errors each way
+
+
+def simulated(
+    samples: xr.DataArray, label: str, colour: str = GLMTRON, style: str = "o-", x: str = "n"
+) -> Curve:
+    """The mean over runs, in a band of two standard errors."""
+    mean, error = (part.squeeze(drop=True) for part in mean_and_error(samples))
+    mean, error = np.atleast_1d(mean.values), np.atleast_1d(error.values)
+    low, high = mean - BAND * error, mean + BAND * error
+    return Curve(label, samples[x].values, mean, low, high, colour, style)
+
+
+def algorithms(samples: xr.DataArray, suffix: str = "", *, markers: bool = True) -> list[Curve]:
+    """One simulated curve for each algorithm, in its own colour."""
+    return [
+        simulated(
+            samples.sel(algorithm=name),
+            NAMES[name] + suffix,
+            COLOURS[name],
+            MARKERS[name] * markers + "-",
+        )
+        for name in samples.algorithm.values
+    ]
+
+
+def bracket(band: xr.Dataset, label: str = "certified", x: str = "n") -> Curve:
+    return Curve(
+        label, band[x].values, None, band.lower.values.ravel(), band.upper.values.ravel(), GLMTRON
+    )
+
+
+def points(samples: xr.DataArray, label: str = "simulated", x: str = "n") -> Curve:
+    """Simulated means with error bars, to lay over a bracket."""
+    return simulated(samples, label, style="o", x=x)
+
+
+def tuned(samples: xr.DataArray) -> xr.DataArray:
+    """The runs at the stepsize with the best mean, as the paper tunes."""
+    best = samples.mean("run").argmin(dim=["stepsize"])
+    return samples.isel(best).drop_vars("stepsize")
+
+
+def ratio(samples: xr.DataArray, label: str, colour: str, style: str) -> Curve:
+    """SGD's mean risk over GLM-tron's. Both read the same samples, so the band is paired."""
+    glmtron, sgd = (samples.sel(algorithm=name, drop=True) for name in ("glmtron", "sgd"))
+    with np.errstate(all="ignore"):
+        value = sgd.mean("run") / glmtron.mean("run")
+        linearised = value + (sgd - value * glmtron) / glmtron.mean("run")
+    return simulated(linearised, label, colour, style)
+
+
+def spread(values: ArrayLike, label: str, colour: str, style: str = "-") -> Curve:
+    """Values in rising order, against the share of cases at or below each."""
+    ordered = np.sort(values)
+    return Curve(
+        label, np.arange(1, len(ordered) + 1) / len(ordered), ordered, colour=colour, style=style
+    )
