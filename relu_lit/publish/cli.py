@@ -1,6 +1,6 @@
 """The ``relu-lit`` command.
 
-Each command imports what it needs when it is called, so that ``--help`` answers at once.
+Each command imports what it needs when it is called, so that ``--help`` does not wait for it.
 """
 
 import io

@@ -54,6 +54,12 @@ def _kernel_manager(scratch: Path, on_start: Callable[[Popen], object]) -> type[
     return Manager
 
 
+def _failure(chapter: str, cell: int, error: Any) -> ChapterFailed:
+    message = " ".join(f"{error.ename}: {error.evalue}".split())
+    details = COLOUR_CODES.sub("", "\n".join(error.traceback))
+    return ChapterFailed(f"{chapter} stopped in cell {cell}: {message}", error.ename, details)
+
+
 def execute(
     chapter: str,
     notebook: NotebookNode,
@@ -88,15 +94,15 @@ def execute(
                 on_cell_executed=lambda **_: on_cell(),
             )
         except papermill.PapermillExecutionError as error:
-            message = " ".join(f"{error.ename}: {error.evalue}".split())
-            details = COLOUR_CODES.sub("", "\n".join(error.traceback))
-            raise ChapterFailed(
-                f"{chapter} stopped in cell {error.exec_count}: {message}", error.ename, details
-            ) from None
+            raise _failure(chapter, error.exec_count, error) from None
         except DeadKernelError:
             raise ChapterFailed(
                 f"{chapter} stopped: its kernel died, perhaps for lack of memory"
             ) from None
+    for cell in executed.cells:
+        for output in cell.get("outputs", []):
+            if output.output_type == "error":  # papermill takes sys.exit() for a good ending
+                raise _failure(chapter, cell.execution_count, output)
     del executed.metadata.papermill["input_path"]  # papermill stored the whole input there
     return executed
 

@@ -35,11 +35,12 @@ def check_free(out: Path, names: Iterable[str]) -> None:
             )
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, pieces: Iterable[str]) -> None:
     """A reader, or a crash, finds the old content or the new, never a part."""
     draft = path.with_name(f"{DRAFT_PREFIX}{os.getpid()}-{path.name}")
     try:
-        draft.write_bytes(text.encode())
+        with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            file.writelines(pieces)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

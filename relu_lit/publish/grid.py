@@ -11,7 +11,7 @@ from relu_lit.publish import source
 from relu_lit.publish.errors import PublishError
 from relu_lit.publish.jobs import Job, checked, file_hash, names_a_file
 from relu_lit.publish.mappings import read_mapping
-from relu_lit.report.kinds import ListOf, Unfit, entries
+from relu_lit.report.kinds import SEPARATOR_ADVICE, ListOf, Real, Unfit, entries, split_at_thousands
 from relu_lit.report.parameters import ParameterError, kind_of
 
 MOST_POINTS = 10_000
@@ -37,6 +37,8 @@ def _axis(chapter: str, name: str, given: Any) -> list[Any]:
         unbracketed = isinstance(given, str) and "," in given and "must be" in str(error)
         advice = "; values to sweep over go in [brackets]" if unbracketed else ""
         raise ParameterError(f"{error}{advice}") from None
+    if several and isinstance(kind_of(chapter, name), Real) and split_at_thousands(given):
+        raise ParameterError(f"{name} has a value that starts with 0; {SEPARATOR_ADVICE}")
     if not values:
         raise ParameterError(f"{name} has no values")
     if len(values) > len(set(map(repr, values))):

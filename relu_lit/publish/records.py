@@ -13,6 +13,7 @@ from relu_lit.publish.errors import PublishError
 from relu_lit.publish.jobs import Job, Outcome, code_hash, versions
 from relu_lit.publish.mappings import check_format, json_text, read_mapping
 from relu_lit.report.chapter import METADATA_KEY
+from relu_lit.report.parameters import kinds
 from relu_lit.report.spreadsheet import inert_csv
 
 RECORD = "record.json"
@@ -55,7 +56,10 @@ def save(job: Job, outcome: Outcome, folder: Path) -> Record:
         "version": VERSION,
         "chapter": job.chapter,
         # The user's paths, not those of a worker's copies.
-        "parameters": dict(used) | {name: job.parameters[name] for name in job.hashes},
+        "parameters": {
+            name: (job.parameters if name in job.hashes else used)[name]
+            for name in kinds(job.chapter)
+        },
         "file_sha256": job.hashes,
         "code_sha256": code_hash(job.notebook),
         "packages": outcome.packages,

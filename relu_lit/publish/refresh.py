@@ -45,5 +45,5 @@ def refresh(chapter: str) -> bool:
     if path.read_bytes() != before:
         raise PublishError(f"{path} was edited while it ran, so it is left alone: refresh it again")
     if after != before:
-        write_whole(path, after.decode())
+        write_whole(path, [after.decode()])
     return after != before

@@ -75,9 +75,12 @@ def run(job: Job, out: Path, *, force: bool = False) -> records.Record:
 
 def summary(record: records.Record, out: Path) -> str:
     chapter = record["chapter"]
+    claims = record["verdicts"]
+    width = max((len(records.outcome_of(claim)) for claim in claims), default=0)
     lines = [
-        f"{records.outcome_of(claim):20}{', '.join(claim['about'])} ({FORMS[claim['form']]})"
-        for claim in record["verdicts"]
+        f"{records.outcome_of(claim):{width}}  {', '.join(claim['about'])} "
+        f"({FORMS[claim['form']]}). {claim['evidence']}."
+        for claim in claims
     ]
     lines += [
         "",

@@ -1,15 +1,16 @@
 """``relu-lit sweep``: a chapter at every point of a grid, in a folder that can be resumed."""
 
 from concurrent.futures import Future, as_completed
+from contextlib import ExitStack
 from pathlib import Path
 
-from relu_lit.publish import folders, records, tables, workers
+from relu_lit.publish import folders, records, workers
 from relu_lit.publish.console import progress, say
 from relu_lit.publish.errors import PublishError
 from relu_lit.publish.grid import Grid, points
 from relu_lit.publish.mappings import check_format, json_text, read_mapping
 from relu_lit.publish.records import FIGURES, RECORD, Record
-from relu_lit.publish.tables import POINTS, POINTS_TABLE, VERDICTS_TABLE
+from relu_lit.publish.tables import POINTS, POINTS_TABLE, VERDICTS_TABLE, Tables
 
 SWEEP = "sweep.json"
 FORMAT, VERSION = "relu-lit sweep", 1
@@ -76,15 +77,14 @@ class Sweep:
             if dask_address is None
             else workers.cluster(dask_address, contents)
         )
-        with place as submit, progress(self.chapter, len(waiting), "points") as bar:
+        with ExitStack() as afterwards, place as submit:
             self._gather()  # so that even a killed sweep says which points it lacks
-            try:
-                futures = {submit(job): point for point, job in waiting.items()}
+            afterwards.callback(self._gather)
+            futures = {submit(job): point for point, job in waiting.items()}
+            with progress(self.chapter, len(waiting), "points") as bar:
                 for future in as_completed(futures):
                     self._collect(futures.pop(future), future)
                     bar.update()
-            finally:
-                self._gather()
 
     def _introduce(self) -> None:
         say(f"Points of {self.chapter}: {len(self.jobs)}, already finished: {len(self.finished)}")
@@ -116,7 +116,7 @@ class Sweep:
     def _gather(self) -> None:
         (self.out / FIGURES).mkdir(parents=True, exist_ok=True)
         (self.out / POINTS).mkdir(exist_ok=True)
-        texts = dict(tables.gathered(self.out, self.jobs, self.finished, self.errors))
+        texts = Tables(self.out, self.jobs, self.finished, self.errors).by_path()
         if not self.force:
             folders.check_free(self.out, sorted(set(texts) - self._written))
         for stale in self._written - set(texts):
@@ -124,7 +124,7 @@ class Sweep:
         self._written = set(texts)
         description = {"format": FORMAT, "version": VERSION, "chapter": self.chapter}
         description |= {"grid": self.grid, "points": list(self.jobs), "tables": list(texts)}
-        folders.write_whole(self.out / SWEEP, json_text(description))
+        folders.write_whole(self.out / SWEEP, [json_text(description)])
         for name, text in texts.items():
             folders.write_whole(self.out / name, text)
 

@@ -1,5 +1,9 @@
-"""A sweep's results, gathered as tidy tables. Each row starts with its point and grid values."""
+"""A sweep's results, gathered as tidy tables. Each row starts with its point and grid values.
 
+The tables come in pieces, a point at a time, so that a large sweep is never held in memory.
+"""
+
+import csv
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,55 +14,63 @@ from relu_lit.report.spreadsheet import csv_rows, csv_text
 
 POINTS = "points"
 POINTS_TABLE, VERDICTS_TABLE = "points.csv", "verdicts.csv"
-VERDICT_COLUMNS = ("claim", "about", "form", "verdict", "statement", "evidence")
-
-Row = dict[str, Any]
+CLAIM_FIELDS = ("form", "verdict", "statement", "evidence")
 
 
-def _text(rows: list[Row], first_columns: list[str]) -> str:
-    columns = dict.fromkeys([*first_columns, *(column for row in rows for column in row)])
-    return csv_text([columns, *([row.get(column) for column in columns] for row in rows)])
+def _spelled(value: Any) -> Any:
+    """As ``-p`` takes it back."""
+    return f"[{' '.join(map(str, value))}]" if isinstance(value, list) else value
 
 
-def _keys(point: str, job: Job) -> Row:
-    values = {
-        name: " ".join(map(str, value)) if isinstance(value, list) else value
-        for name, value in job.parameters.items()
-    }
-    return {"point": point} | values
+def _header(path: Path) -> list[str]:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        return next(csv.reader(file), [])
 
 
-def _figure_rows(path: Path, keys: Row) -> Iterator[Row]:
-    header, *rows = csv_rows(path.read_bytes().decode("utf-8-sig", errors="replace")) or [[]]
-    columns = [f"figure_{column}" if column in keys else column for column in header]
-    return (keys | dict(zip(columns, row, strict=False)) for row in rows)
+class Tables:
+    """Rows follow the grid's order, whichever point finished first."""
 
+    def __init__(
+        self,
+        out: Path,
+        jobs: Mapping[str, Job],
+        finished: Mapping[str, Record],
+        errors: Mapping[str, str],
+    ) -> None:
+        self.out, self.errors = out, errors
+        self.finished = {point: finished[point] for point in jobs if point in finished}
+        self.key_names = ["point", *next(iter(jobs.values())).parameters]
+        self.keys = {p: [p, *map(_spelled, job.parameters.values())] for p, job in jobs.items()}
 
-def gathered(
-    out: Path, jobs: Mapping[str, Job], finished: Mapping[str, Record], errors: Mapping[str, str]
-) -> Iterator[tuple[str, str]]:
-    """Each table's path within ``out``, and its text. Rows follow the grid's order."""
-    keys = {point: _keys(point, job) for point, job in jobs.items()}
-    columns = list(next(iter(keys.values())))
-    done = {point: finished[point] for point in jobs if point in finished}
+    def by_path(self) -> dict[str, Iterator[str]]:
+        names = (name for record in self.finished.values() for name in record["figures"])
+        figures = {f"{FIGURES}/{name}.csv": self._figure(name) for name in dict.fromkeys(names)}
+        return figures | {VERDICTS_TABLE: self._verdicts(), POINTS_TABLE: self._points()}
 
-    for figure in dict.fromkeys(name for record in done.values() for name in record["figures"]):
-        table = f"{FIGURES}/{figure}.csv"
-        having = [point for point, record in done.items() if figure in record["figures"]]
-        rows = [row for p in having for row in _figure_rows(out / POINTS / p / table, keys[p])]
-        yield table, _text(rows, columns)
+    def _points(self) -> Iterator[str]:
+        yield csv_text([[*self.key_names, "status", "seconds", "error"]])
+        for point, keys in self.keys.items():
+            record, error = self.finished.get(point, {}), self.errors.get(point)
+            status = "finished" if record else "failed" if error else "unfinished"
+            yield csv_text([[*keys, status, record.get("seconds"), error]])
 
-    rows = []
-    for point, record in done.items():
-        for number, claim in enumerate(record["verdicts"], start=1):
-            listed = claim | {"claim": number, "about": "; ".join(claim["about"])}
-            rows.append(keys[point] | {column: listed[column] for column in VERDICT_COLUMNS})
-    yield VERDICTS_TABLE, _text(rows, [*columns, *VERDICT_COLUMNS])
+    def _verdicts(self) -> Iterator[str]:
+        yield csv_text([[*self.key_names, "claim", "about", *CLAIM_FIELDS]])
+        for point, record in self.finished.items():
+            for number, claim in enumerate(record["verdicts"], start=1):
+                fields = [claim[field] for field in CLAIM_FIELDS]
+                yield csv_text([[*self.keys[point], number, "; ".join(claim["about"]), *fields]])
 
-    rows = []
-    for point in jobs:
-        status = "finished" if point in done else "failed" if point in errors else "unfinished"
-        seconds = done.get(point, {}).get("seconds")
-        state = {"status": status, "seconds": seconds, "error": errors.get(point)}
-        rows.append(keys[point] | state)
-    yield POINTS_TABLE, _text(rows, columns)
+    def _figure(self, name: str) -> Iterator[str]:
+        paths = {
+            point: self.out / POINTS / point / FIGURES / f"{name}.csv"
+            for point, record in self.finished.items()
+            if name in record["figures"]
+        }
+        columns = list(dict.fromkeys(c for path in paths.values() for c in _header(path)))
+        titles = [f"figure_{column}" if column in self.key_names else column for column in columns]
+        yield csv_text([[*self.key_names, *titles]])
+        for point, path in paths.items():
+            header, *rows = csv_rows(path.read_bytes().decode("utf-8-sig", "replace")) or [[]]
+            cells = (dict(zip(header, row, strict=False)) for row in rows)
+            yield csv_text([*self.keys[point], *map(row.get, columns)] for row in cells)

@@ -91,6 +91,11 @@ class Whole(Real):
         return f"a whole number from {_limit(self.low)} to {_limit(self.high)}"
 
 
+def split_at_thousands(found: list[Any]) -> bool:
+    """Whether a comma that was not meant to part entries did so, as in 1,024."""
+    return any(isinstance(entry, str) and re.match(r"0\d", entry) for entry in found[1:])
+
+
 def entries(value: Any) -> list[Any]:
     """The entries of a list, which may be typed as ``[1, 2]``, ``1,2``, ``1 2`` or ``1; 2``."""
     if isinstance(value, dict):
@@ -102,8 +107,7 @@ def entries(value: Any) -> list[Any]:
         parts = re.split(";" if ";" in text else r"[,\s]", text)
         value = [part.strip() for part in parts if part.strip()]
     found = as_list(value)
-    # In 1,024 the comma does not part two entries.
-    if any(isinstance(entry, str) and re.match(r"0\d", entry) for entry in found[1:]):
+    if split_at_thousands(found):
         raise Unfit(SEPARATOR_ADVICE)
     return found
 

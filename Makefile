@@ -1,0 +1,46 @@
+# Needs only Python 3.11 or later, and make. Choose the Python with `make book PYTHON=python3.12`.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+SITE := _build/html/index.html
+SOURCES := $(wildcard index.md _config.yml _toc.yml) $(shell find book relu_lit -type f \
+	! -path '*/.*' ! -path '*/__pycache__/*' ! -name '*[!A-Za-z0-9_.-]*')
+
+.PHONY: book test test-install lint bench pdf refresh
+
+book: $(SITE)
+	@echo "Open $(SITE) in a browser."
+
+# The browser tests read the site. A notebook's cells must stay together on one worker.
+test: $(SITE)
+	$(BIN)/pytest --nbval --nbval-current-env -n auto --maxprocesses 4 --dist loadfile -rfEs
+
+test-install: $(READY)
+	$(BIN)/pytest .ci/test_installed.py
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.ready-bench
+	$(BIN)/python -m benchmarks
+
+pdf: $(READY)
+	$(BIN)/relu-lit build --pdf
+
+refresh: $(READY)
+	$(BIN)/relu-lit refresh
+
+$(SITE): $(READY) $(SOURCES)
+	$(BIN)/relu-lit build
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: try make PYTHON=python3.11")'
+	$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	@touch $@
+
+.venv/.ready-bench: $(READY)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.txt -e '.[bench]'
+	@touch $@

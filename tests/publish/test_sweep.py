@@ -1,0 +1,204 @@
+import json
+import shutil
+import signal
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from relu_lit.publish import grid, jobs, run, workers
+from relu_lit.publish.errors import PublishError
+
+STORED = Path(__file__).parent / "stored"
+SWEEP = ("sweep", "tiny", "grid.yaml", "--out", "out")
+
+
+def write_grid(text):
+    Path("grid.yaml").write_text(text)
+    return Path("grid.yaml")
+
+
+def table(name, *columns):
+    return pd.read_csv(Path("out", name))[list(columns)].to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("seed: [010, 2e1]", {"seed": [10, 20]}),
+        ("scale: 5e-2\nlabel: [no, 'a, b']", {"scale": [0.05], "label": ["no", "a, b"]}),
+        ("sizes: [100, 10]", {"sizes": [[10, 100]]}),
+        ("sizes: 100,10", {"sizes": [[10, 100]]}),
+        ("sizes: [[100, 10], 5]", {"sizes": [[10, 100], [5]]}),
+        ("sizes:\n- 1,2\n- 3,4", {"sizes": [[1, 2], [3, 4]]}),
+    ],
+)
+def test_grids_mean_what_people_type(tiny, text, expected):
+    assert grid.read_grid("tiny", write_grid(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sead: [1]", "grid.yaml: tiny has no parameter 'sead'; did you mean seed?"),
+        ("seed: [1, 100]", "from 0 to 99, got '100'"),
+        ("seed: 1, 2", "go in [brackets]"),
+        ("seed: []", "seed has no values"),
+        ("seed: [1,024]", "thousands separator"),
+        ("scale: [0,1, 0,5]", "the same value twice"),
+        ("data: [grid.yaml, absent.txt]", "absent.txt"),
+        ("data: [grid.yaml, copy.yaml]", "have the same content"),
+        ("# empty", "names no parameter"),
+        (f"seed: {list(range(100))}\nlabel: {list(range(101))}", "10100 points"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_a_kernel_starts(refused, text, message):
+    shutil.copy(write_grid(text), "copy.yaml")
+    assert message in refused(*SWEEP)
+
+
+def test_a_failing_point_stops_no_other_and_alone_is_run_again(tiny):
+    Path("data.txt").write_text("100")
+    write_grid("seed: [1, 2]\nscale: 3\nsizes: [5]\nlabel: '@A1'\ndata: data.txt")
+    tiny.hook(1, "raise ValueError('too much')")
+    result = tiny(*SWEEP, "--workers", 1)
+    assert result.status == 1
+    assert "1 of 2 points failed" in result.err
+    assert table("points.csv", "seed", "status") == [[1, "failed"], [2, "finished"]]
+    assert "too much" in table("points.csv", "error")[0][0]
+
+    tiny.hook(1, "scale = -1")
+    assert tiny(*SWEEP).status == 0
+    assert tiny.seeds() == [1, 1, 2]
+    assert table("figures/line.csv", "seed", "sizes", "label", "figure_label", "n", "height") == [
+        [1, "[5]", "'@A1", "'@A1", 5, 95],
+        [2, "[5]", "'@A1", "'@A1", 5, 115],
+    ]
+    assert table("verdicts.csv", "seed", "about", "verdict") == [
+        [1, "Lemma 1", "hypotheses not met"],
+        [2, "Lemma 1", "holds"],
+    ]
+    record = Path("out/points", table("points.csv", "point")[0][0], "record.json")
+    assert run.request("tiny", {}, [record]).parameters["data"] == str(Path("data.txt").absolute())
+
+    Path("data.txt").write_text("200")
+    assert "holds another sweep" in tiny(*SWEEP).err
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_sweep_redoes_only_unfinished_points(tiny, number):
+    write_grid("seed: [1, 2, 3]")
+    tiny.hook(2, "time.sleep(600)")
+    process = tiny.launch(*SWEEP, "--workers", "1")
+    tiny.wait_until(lambda: any(Path().glob("out/points/[!.]*/record.json")))
+    assert "Traceback" not in tiny.signal_at(2, process, number)
+    assert table("points.csv", "status")[1:] == [["unfinished"]] * 2
+
+    tiny.hook(2, "")
+    assert tiny(*SWEEP).status == 0
+    assert tiny.seeds() == [1, 2, 2, 3]
+    assert table("points.csv", "status") == [["finished"]] * 3
+
+
+@pytest.fixture
+def stored(tiny):
+    """A finished sweep, as release 0.1 wrote it."""
+    shutil.copytree(STORED / "sweep", "out")
+    write_grid("seed: [1, 2]\nscale: 0.5")
+
+
+def test_a_sweep_of_format_1_still_opens(tiny, stored, no_kernel):
+    names = ["points.csv", "verdicts.csv", "figures/line.csv"]
+    for name in names:
+        Path("out", name).unlink()
+    result = tiny(*SWEEP)
+    assert "Finished  2 of 2" in result.out
+    assert "the chapter's code has changed" in result.err
+    for name in names:
+        assert Path("out", name).read_text() == (STORED / "sweep" / name).read_text()
+
+
+def test_a_grid_can_grow_and_a_damaged_point_is_redone(tiny, stored):
+    Path("out/points", table("points.csv", "point")[1][0], "record.json").write_text('{"form')
+    write_grid("scale: 5e-1\nseed: [3, 2, 1]")
+    tiny.hook(
+        3, "import pandas as pd; D = pd.DataFrame; D.to_csv = lambda *a, **k: 'n,extra\\n7,8\\n'"
+    )
+    assert tiny(*SWEEP).status == 0
+    assert tiny.seeds() == [2, 3]
+    numbers = pd.read_csv("out/figures/line.csv")
+    assert numbers[["seed", "n", "height", "extra"]].fillna(0).to_numpy().tolist() == [
+        [3, 7, 0, 8],
+        *([seed, n, n / 2, 0] for seed in (2, 1) for n in (1, 2)),
+    ]
+
+
+def test_another_sweep_needs_force_and_loses_no_point(tiny, stored, refused):
+    write_grid("seed: 1\nscale: 0.5")
+    assert "leave out 1 of its finished points" in refused(*SWEEP)
+    before = tiny.snapshot("out/points")
+    assert tiny(*SWEEP, "--force").status == 0
+    assert table("points.csv", "seed") == [[1]]
+    assert tiny.snapshot("out/points") == before
+
+
+def test_a_later_format_is_refused(stored, refused):
+    Path("out/sweep.json").write_text(json.dumps({"format": "relu-lit sweep", "version": 2}))
+    assert "upgrade relu-lit" in refused(*SWEEP)
+
+
+@pytest.mark.parametrize("name", ["points.csv", "verdicts.csv", "figures", "sweep.json"])
+def test_the_users_files_are_not_overwritten(refused, name):
+    Path(name).write_text("mine")
+    assert "--force" in refused("sweep", "tiny", write_grid("seed: 1"), "--out", ".")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        local_directory=str(tmp_path),
+    ) as started:
+        yield started
+
+
+def test_dask_needs_no_shared_disk_and_outlives_a_worker(tiny, cluster, monkeypatch):
+    Path("data.txt").write_text("100")
+    write_grid("seed: [1, 2, 3]\nsizes: 1\ndata: data.txt")
+    read_files = workers.read_files
+
+    def read_then_hide(waiting):
+        contents = read_files(waiting)
+        Path("data.txt").unlink()
+        tiny.path.unlink()
+        return contents
+
+    monkeypatch.setattr(workers, "read_files", read_then_hide)
+    tiny.hook(1, "raise ValueError('too much')")
+    tiny.hook(2, "(hooks / '2').unlink(); os.kill(os.getppid(), 9); os._exit(1)")
+    result = tiny(*SWEEP, "--dask", cluster.scheduler_address)
+
+    assert "failed    seed = 1: tiny stopped in cell 4: ValueError: too much" in result.err
+    assert table("figures/line.csv", "seed", "height") == [[2, 102], [3, 102]]
+    assert tiny.seeds().count(2) == 2
+
+
+def test_a_worker_with_another_release_is_refused(tiny, no_kernel):
+    with pytest.raises(PublishError, match=r"not 0\.0\.1"):
+        jobs.perform(replace(run.request("tiny", {}), release="0.0.1"))
+
+
+def test_an_unusable_scheduler_is_named(tiny, no_kernel, monkeypatch):
+    write_grid("seed: 1")
+    assert "no Dask scheduler answers" in tiny(*SWEEP, "--dask", "nonsense://127.0.0.1:1").err
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "extra 'dask'" in tiny(*SWEEP, "--dask", "127.0.0.1:1").err
+    assert not Path("out").exists()
