@@ -42,7 +42,7 @@ def _axis(chapter: str, name: str, given: Any) -> list[Any]:
     if not values:
         raise ParameterError(f"{name} has no values")
     if len(values) > len(set(map(repr, values))):
-        raise ParameterError(f"{name} has the same value twice; commas part values")
+        raise ParameterError(f"{name} has the same value twice (decimals take a point)")
     return values
 
 
@@ -51,8 +51,6 @@ def read_grid(chapter: str, path: Path) -> Grid:
         grid = {name: _axis(chapter, name, given) for name, given in read_mapping(path).items()}
     except ParameterError as error:
         raise ParameterError(f"{path}: {error}") from None
-    if not grid:
-        raise PublishError(f"{path} names no parameter; write lines like 'seed: [1, 2, 3]'")
     size = math.prod(map(len, grid.values()))
     if size > MOST_POINTS:
         raise PublishError(f"{path} has {size} points, and a sweep takes at most {MOST_POINTS}")

@@ -73,9 +73,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
         raise PublishError(f"{path} is not a YAML or JSON text file") from None
     except ValueError as error:
         raise PublishError(f"{path}: {error}") from None
-    if content is None:
-        return {}
-    if not isinstance(content, dict):
+    if not content or not isinstance(content, dict):
         raise PublishError(f"{path} must hold names and values, in lines like 'seed: 1'")
     return content
 
@@ -83,9 +81,9 @@ def read_mapping(path: Path) -> dict[str, Any]:
 def check_format(content: dict[str, Any], name: str, version: int, path: Path) -> None:
     """Refuse a stored file of another kind, or from a later release."""
     found = content.get("version")
-    if content.get("format") != name or not str(found).isdecimal():
+    if content.get("format") != name or not re.fullmatch(r"\d+(\.0)?", str(found)):
         raise PublishError(f"{path} is not a {name}")
-    if int(str(found)) > version:
+    if float(str(found)) > version:
         raise PublishError(
             f"{path} has format version {found}, and this release reads up to {version}; "
             "upgrade relu-lit"

@@ -13,7 +13,7 @@ from relu_lit.publish.execution import code_cells
 from relu_lit.publish.jobs import Job, checked, file_hash, names_a_file, perform
 from relu_lit.publish.mappings import read_mapping
 from relu_lit.report.claims import FORMS
-from relu_lit.report.parameters import ParameterError
+from relu_lit.report.parameters import ParameterError, check_together
 
 
 def _from_file(chapter: str, notebook: NotebookNode, path: Path) -> tuple[dict, dict]:
@@ -51,6 +51,8 @@ def request(chapter: str, typed: Mapping[str, Any], paths: Iterable[Path] = ()) 
                     f"{origin}{parameters[name]} has changed since this run; "
                     f"to use it as it is now, name it with -p {name}"
                 )
+    declared = source.declared_parameters(notebook)
+    check_together({name: line.default for name, line in declared.items()} | parameters)
     return Job(chapter, notebook, parameters, hashes)
 
 

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from relu_lit._checks import as_list
+from relu_lit.datasets._files import MOST_BYTES
 
 POWER = re.compile(r"(\d+) ?(?:\^|\*\*) ?(-?\d+)")
 WITH_SEPARATORS = re.compile(r"[-+]?[\d.]+([,'’\s][\d.]+)+(e[-+]?\d+)?", re.IGNORECASE)
@@ -189,6 +190,8 @@ class File(Text):
             if path.exists() and not path.is_file():
                 raise Unfit("it is a folder" if path.is_dir() else "it is not a plain file")
             path.open("rb").close()
+            if path.stat().st_size > MOST_BYTES:
+                raise Unfit("it is larger")
         except FileNotFoundError:
             raise Unfit(f"there is no {str(path.absolute())!r}") from None
         except (OSError, RuntimeError) as error:
@@ -196,4 +199,4 @@ class File(Text):
         return str(path)
 
     def describe(self) -> str:
-        return "the path of a file, or empty"
+        return f"empty, or the path of a file of at most {MOST_BYTES / 1e6:g} MB"

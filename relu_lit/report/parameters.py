@@ -1,6 +1,7 @@
 """One conversion and one set of checks, for the command line and for the notebook."""
 
 import ast
+import math
 import reprlib
 from collections.abc import Mapping, MutableMapping
 from typing import Any
@@ -9,6 +10,7 @@ from relu_lit.report.kinds import Kind, Unfit, suggestion
 from relu_lit.report.limits import LIMITS
 
 INJECTED_HEADING = "# Parameters\n"  # how papermill starts the cell that it adds
+MOST_DRAWS = 1e14  # days of one core, for a single figure
 
 _brief = reprlib.Repr()
 _brief.maxstring = 80
@@ -48,6 +50,19 @@ def convert(chapter: str, name: str, value: Any) -> Any:
         raise ParameterError(f"{name} must be {kind.describe()}, got {shown}{advice}") from None
 
 
+def check_together(values: Mapping[str, Any]) -> None:
+    """Refuse converted values that are each in range, but ask for a simulation without end."""
+    if not {"d", "runs", "sizes"} <= values.keys():
+        return
+    length = min(max(values["sizes"]), values.get("largest_gaussian_size", math.inf))
+    draws = values["d"] * values["runs"] * length
+    if draws > MOST_DRAWS:
+        raise ParameterError(
+            f"d = {values['d']}, runs = {values['runs']} and a Gaussian sample of {length} need "
+            f"{draws:.3g} random numbers, and the limit is {MOST_DRAWS:g}; lower one of them"
+        )
+
+
 def _injected_names(namespace: Mapping[str, Any]) -> list[str]:
     """The names that papermill has just set.
 
@@ -73,5 +88,6 @@ def convert_in_place(chapter: str, namespace: MutableMapping[str, Any]) -> dict[
     if missing := [name for name in kinds(chapter) if name not in namespace]:
         raise ParameterError(f"{', '.join(missing)} not set; run the parameters cell first")
     values = {name: convert(chapter, name, namespace[name]) for name in kinds(chapter)}
+    check_together(values)
     namespace.update(values)
     return values

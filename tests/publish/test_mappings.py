@@ -37,6 +37,7 @@ def test_json(tmp_path):
         (b'{"seed": 1, "seed": 2}', "'seed' is given twice"),
         (b"d: 1\nsizes: [1, 2\n", "line 2, is not valid YAML or JSON"),
         (b"seed = 1", "lines like 'seed: 1'"),
+        (b"", "must hold names and values"),
         (b"[1, 2]", "lines like 'seed: 1'"),
         (b"seed: !!python/name:os.getcwd", "not valid YAML"),
         (b"\x89PNG\x01\x02", "not a YAML or JSON text file"),

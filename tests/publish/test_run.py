@@ -183,6 +183,11 @@ def test_a_record_notices_what_has_changed(tiny, capsys):
     assert job.hashes == {"data": hashlib.sha256(b"new").hexdigest()}
 
 
+def test_the_defaults_count_towards_an_impossible_request():
+    with pytest.raises(ValueError, match=r"runs = \d+ and a Gaussian sample of 100000000"):
+        run.request("well_specified", {"d": "1e5", "sizes": "1e8"})
+
+
 def test_a_record_of_format_1_still_opens():
     job = run.request("landscape", {}, [STORED / "record.json"])
     assert job.parameters == {"seed": 1, "d": 10, "exponent": 2.0, "points": 2000}

@@ -50,7 +50,7 @@ def test_grids_mean_what_people_type(tiny, text, expected):
         ("scale: [0,1, 0,5]", "the same value twice"),
         ("data: [grid.yaml, absent.txt]", "absent.txt"),
         ("data: [grid.yaml, copy.yaml]", "have the same content"),
-        ("# empty", "names no parameter"),
+        ("# empty", "must hold names and values"),
         (f"seed: {list(range(100))}\nlabel: {list(range(101))}", "10100 points"),
     ],
 )

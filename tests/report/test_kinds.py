@@ -94,6 +94,13 @@ def test_a_file_may_lie_in_the_home_folder(tmp_path, monkeypatch):
     assert File().convert("~/x.csv") == str(tmp_path / "x.csv")
 
 
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(100 * 10**6 + 1)
+    with pytest.raises(Unfit, match="larger"):
+        File().convert(tmp_path / "huge.csv")
+
+
 def test_the_stated_limits_are_the_enforced_ones():
     kinds = {getattr(kind, "item", kind) for known in LIMITS.values() for kind in known.values()}
     for kind in (kind for kind in kinds if isinstance(kind, Real)):

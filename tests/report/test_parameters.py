@@ -2,7 +2,7 @@ import pytest
 
 from relu_lit.report.kinds import Flag, ListOf, Whole
 from relu_lit.report.limits import LIMITS
-from relu_lit.report.parameters import ParameterError, convert_in_place
+from relu_lit.report.parameters import ParameterError, check_together, convert_in_place
 
 DEFAULTS, START = "sizes: list[int] = [1]", "chapter = Chapter('demo', globals())"
 MISSPELLED = "# Parameters\nsize = 3\n"
@@ -45,6 +45,13 @@ def test_a_name_misspelled_to_papermill_is_refused(namespace):
 def test_a_live_session_raises_no_false_alarm(namespace, history):
     namespace["In"] = ["", *history]
     assert convert_in_place("demo", namespace)["sizes"] == [10, 100]
+
+
+def test_values_in_range_can_be_impossible_together():
+    values = {"d": 10**5, "runs": 100, "sizes": [10, 10**8]}
+    with pytest.raises(ParameterError, match=r"need 1e\+15 random numbers"):
+        check_together(values)
+    check_together(values | {"largest_gaussian_size": 10**7})
 
 
 def test_skipping_the_parameters_cell_is_explained(namespace):
