@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 DELAY_SECONDS = 1.0  # a quicker call shows nothing
+REFRESH_SECONDS = 0.2
 _LAYOUT = "simulate {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
 
@@ -17,7 +18,7 @@ def _in_live_notebook() -> bool:
     papermill, nbval, nbconvert and jupyter-book all forbid that.
     """
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    request = getattr(getattr(shell, "kernel", None), "get_parent", dict)()
+    request: Any = getattr(getattr(shell, "kernel", None), "get_parent", dict)()
     return bool(request.get("content", {}).get("allow_stdin"))
 
 
@@ -70,7 +71,7 @@ def progress_bar() -> Iterator[Callable[[float], None]]:
         nonlocal due
         if line and (now := time.monotonic()) >= due:
             line.show(_meter(fraction, now - began))
-            due = now + 0.2
+            due = now + REFRESH_SECONDS
 
     try:
         yield update

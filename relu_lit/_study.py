@@ -60,7 +60,7 @@ class Study:
     def worker_bytes(self) -> int:
         """An estimate: the weights, then the samples, tables and temporary arrays."""
         weights = max(BATCH_BYTES, self.bytes_per_size * self.sizes_per_pass)
-        return weights + 8 * (16 * max(self.problem.d, SCORED_AT_ONCE) + CHUNK * len(self.sizes))
+        return weights + 8 * (24 * max(self.problem.d, SCORED_AT_ONCE) + CHUNK * len(self.sizes))
 
     @property
     def sent_bytes(self) -> int:

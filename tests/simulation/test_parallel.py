@@ -1,0 +1,173 @@
+"""However the work is divided, every entry is the same to the bit."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import relu_lit as rl
+from relu_lit import _parallel, _study
+
+SIZES, STEPSIZES = [5, 1203, 64, 701], [0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01]
+
+
+@pytest.fixture(params=[False, True], ids=["last", "average"])
+def study(request, problem):
+    def run(**changes):
+        defaults = {"sizes": SIZES, "stepsizes": STEPSIZES, "runs": 11, "average": request.param}
+        return rl.simulate(problem, rl.RandomStart(), **defaults | changes)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def processes():
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        yield pool
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            local_directory=str(tmp_path_factory.mktemp("dask")),
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"sizes": [701]},
+        {"sizes": [64, 5]},
+        {"stepsizes": [0.01, 0.3]},
+        {"algorithms": ["sgd"]},
+        {"runs": 1},
+        {"sizes": [5], "stepsizes": [0.02], "algorithms": ["sgd"], "runs": 1},
+    ],
+)
+def test_asking_for_less(study, part):
+    found = study(**part)
+    assert_array_equal(found, study().sel(found.coords))
+
+
+@pytest.mark.parametrize("labels", [rl.labels.RELU, rl.labels.saturated(0.5)])
+def test_asking_for_less_in_many_dimensions(law, labels):
+    problem = rl.Problem(law(rl.power_law(9001, 1.0)), np.ones(9001), 0.1, labels=labels)
+    whole = rl.simulate(problem, rl.RandomStart(), [20, 9], STEPSIZES, runs=2)
+    for stepsize in STEPSIZES:
+        found = rl.simulate(problem, rl.RandomStart(), 9, stepsize, "sgd", runs=1)
+        assert_array_equal(found, whole.sel(found.coords))
+
+
+@pytest.mark.parametrize("name", ["CALL_SECONDS", "BATCH_BYTES", "PASS_BYTES", "SCORED_AT_ONCE"])
+def test_smallest_chunks(study, monkeypatch, name):
+    expected = study()
+    monkeypatch.setattr(_study, name, 0)
+    monkeypatch.setattr(_study, "CHUNK", 7)
+    assert_array_equal(study(), expected)
+
+
+@pytest.mark.parametrize("workers", [2, 3, 50])
+def test_threads(study, monkeypatch, workers):
+    expected, threads = study(workers=1), set()
+
+    def carry_out(*arguments):
+        threads.add(threading.current_thread())
+        return _study.carry_out(*arguments)
+
+    monkeypatch.setattr(_parallel, "THREAD_SECONDS", 1e-9)
+    monkeypatch.setattr(_parallel, "carry_out", carry_out)
+    assert_array_equal(study(workers=workers), expected)
+    assert 1 <= len(threads) <= workers and threading.main_thread() not in threads
+
+
+def test_processes_with_a_lambda_schedule(study, processes):
+    options = {"schedule": lambda n: 1 / np.sqrt(np.arange(1, n + 1))}
+    assert_array_equal(study(executor=processes, **options), study(workers=1, **options))
+
+
+def test_dask(study, client):
+    assert_array_equal(study(executor=client.get_executor()), study(workers=1))
+
+
+def test_dask_with_a_worker_killed_mid_run(client):
+    problem = rl.Problem(rl.Gaussian(rl.power_law(256, 2.0)), np.ones(256), 0.1)
+    arguments = problem, rl.RandomStart(), 100_000, [0.1], "glmtron", 12
+    pids = client.run(os.getpid)
+    with ThreadPoolExecutor(1) as caller:
+        call = caller.submit(rl.simulate, *arguments, executor=client.get_executor())
+        while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):
+            assert not call.done()
+        os.kill(pids[busy[0]], getattr(signal, "SIGKILL", signal.SIGTERM))
+        assert not call.done()
+        found = call.result(timeout=300)
+    assert busy[0] not in client.nthreads()
+    assert_array_equal(found, rl.simulate(*arguments))
+
+
+def test_a_dask_client_is_told_how_to_become_an_executor(client, problem):
+    with pytest.raises(ValueError, match=r"get_executor\(\)"):
+        rl.simulate(problem, rl.RandomStart(), 10, 0.1, executor=client)
+
+
+def test_workers_and_executor_exclude_each_other(study):
+    with ThreadPoolExecutor() as pool, pytest.raises(ValueError, match="workers must be left out"):
+        study(workers=2, executor=pool)
+
+
+def test_a_failing_task_stops_the_others(problem, monkeypatch):
+    def carry_out(study, runs, report):
+        if runs.start == 0:
+            raise MemoryError("no room")
+        return _study.carry_out(study, runs, report)
+
+    monkeypatch.setattr(_parallel, "carry_out", carry_out)
+    with ThreadPoolExecutor(2) as pool:  # leaving waits for runs that would never end
+        with pytest.raises(MemoryError, match="no room"):
+            rl.simulate(problem, rl.RandomStart(), 10**15, 0.1, executor=pool)
+        assert pool.submit(int).result(timeout=60) == 0
+
+
+ENDLESS = """
+import signal, sys, numpy as np, relu_lit as rl
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
+problem = rl.Problem(getattr(rl, sys.argv[1])(rl.power_law(64, 1.0)), np.ones(64))
+before = rl.simulate(problem, np.ones(64), 10, 0.1)
+try:
+    print("running", flush=True)
+    rl.simulate(problem, np.ones(64), 10**15, 0.1, workers=int(sys.argv[2]))
+except KeyboardInterrupt:
+    print("interrupted", before.equals(rl.simulate(problem, np.ones(64), 10, 0.1)))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("workers", [1, 2])
+def test_ctrl_c_ends_an_endless_call_and_its_threads(law, workers):
+    command = [sys.executable, "-c", ENDLESS, law.__name__, str(workers)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
+        try:
+            assert child.stdout.readline() == b"running\n"
+            time.sleep(0.3)
+            child.send_signal(signal.SIGINT)
+            assert child.communicate(timeout=60)[0] == b"interrupted True\n"
+        finally:
+            child.kill()
