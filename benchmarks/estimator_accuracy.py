@@ -21,9 +21,9 @@ from threadpoolctl import threadpool_limits
 
 from relu_lit._checks import Floats
 from relu_lit.estimator import DeadNeuronWarning, GLMTronRegressor
+from relu_lit.estimator.comparison import RIDGE_PENALTIES
 
 ALLOWED = 1.05
-PENALTIES = np.logspace(-6, 6, 49)
 FEWEST_ROWS = 15
 WIDE_ROWS = 40
 
@@ -81,7 +81,7 @@ def error(model: Any, X: Floats, y: Floats) -> float:
 
 def ratio(X: Floats, y: Floats, standardised: bool = True) -> float:
     """Errors below a millionth of the variance count as equal: such a target is an identity."""
-    ridge = make_pipeline(StandardScaler(with_std=standardised), RidgeCV(PENALTIES))
+    ridge = make_pipeline(StandardScaler(with_std=standardised), RidgeCV(RIDGE_PENALTIES))
     floor = 1e-6 * y.var()
     ours = error(GLMTronRegressor(random_state=0), X, y)
     return max(ours, floor) / max(error(ridge, X, y), floor)

@@ -43,7 +43,7 @@ class Column:
         """The rows that hold something, but no usable number, and what they hold."""
         unusable = np.flatnonzero(~(np.abs(self.values) <= LARGEST_VALUE))
         content = (self.values if self.cells is None else self.cells)[unusable]
-        pairs = zip(unusable, map(str, content), strict=True)
+        pairs = zip(unusable.tolist(), map(str, content), strict=True)
         return [(row, cell) for row, cell in pairs if not is_missing(cell)]
 
 

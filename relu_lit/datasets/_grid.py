@@ -12,7 +12,7 @@ import pandas as pd
 
 from relu_lit._checks import Integers
 from relu_lit.datasets._files import check_cells, counted, shown, spelling
-from relu_lit.datasets._numbers import Cells, is_missing, is_number
+from relu_lit.datasets._numbers import Cells, all_fractional, is_missing, is_number
 
 _SEPARATORS = "\t;|,"  # on a tie the first wins: a comma may be a decimal mark
 _ONE_COLUMN = "\x1f"  # a separator that occurs nowhere
@@ -189,6 +189,8 @@ def _find_header(cells: Cells, target: str) -> tuple[int | None, int]:
     filled = (edges != "").sum(axis=1)
     plainly_data = (words == 0) & (2 * numbers > numeric.sum()) & (2 * filled > filled.max())
     first = int(np.argmax(plainly_data if plainly_data.any() else numbers))
+    if top[0].tolist() == ["0", "1"] and any(map(all_fractional, top[1:].T)):
+        return 0, 1  # pandas' names again: as data they would be written 0.0 and 1.0
     for row in range(min(first + 1, len(top) - 1)):
         named = target in top[row] and target.isdecimal() and int(target) >= top.shape[1]
         if named or (_counts_columns(top[row]) and not _counts_columns(top[row + 1])):
@@ -199,6 +201,8 @@ def _find_header(cells: Cells, target: str) -> tuple[int | None, int]:
         return named and 2 * filled[row] > filled.max(), len(set(top[row]) - {""}), words[row]
 
     candidates = [row for row in range(first) if words[row] and 2 * filled[row] >= filled.max()]
+    # Mostly numbers make a row of data with a spoilt cell, unless the row names the target.
+    candidates = [row for row in candidates if words[row] >= numbers[row] or merit(row)[0]]
     if not candidates:
         return None, int(np.argmax((numbers > 0) | ((words == 0) & (filled == filled.max()))))
     header = max(candidates, key=lambda row: (not numbers[row], merit(row)))

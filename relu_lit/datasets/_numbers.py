@@ -67,6 +67,11 @@ def is_number(cell: str) -> bool:
     return not (math.isnan(number(cell, ".")) and math.isnan(number(cell, ",")))
 
 
+def all_fractional(cells: Cells) -> bool:
+    """Whether there are several cells, and none is written as a whole number."""
+    return len(cells) > 1 and not any(cell.lstrip("-").isdecimal() for cell in cells)
+
+
 class _Readings(NamedTuple):
     point: Floats
     comma: Floats
@@ -89,7 +94,7 @@ def _read(cells: Cells, mark: str) -> Floats:
 def is_numeric(cells: Cells, values: Floats) -> bool:
     """Whether at least half of the filled cells are numbers."""
     unread = np.isnan(values)
-    return sum(not is_missing(cell) for cell in cells[unread]) <= np.count_nonzero(~unread)
+    return sum(not is_missing(cell) for cell in cells[unread]) <= int(np.sum(~unread))
 
 
 def read_columns(
@@ -111,7 +116,7 @@ def read_columns(
     for cells, readings, own in zip(columns, both, proved, strict=True):
         marks = {"."} if own is None else own or in_file
         if own and len(own) == 2:
-            point, comma = readings.only(".")[0], readings.only(",")[0]
+            point, comma = int(readings.only(".")[0]), int(readings.only(",")[0])
             raise ValueError(
                 f"one column has a decimal point on line {lines[point]} ({shown(cells[point])}) "
                 f"and a decimal comma on line {lines[comma]} ({shown(cells[comma])}); use one"

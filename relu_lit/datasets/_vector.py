@@ -27,6 +27,11 @@ def _from_text(text: str) -> Floats:
         if grid.separator == "," and columns == 2 and all(c.lstrip("-").isdecimal() for c in cells):
             hint = "; if its commas are decimal marks, put a name above the numbers"
         raise ValueError(f"it must hold one column or one row, not {rows} by {columns}{hint}")
+    if grid.lines[:2] == [1, 2] and cells[0] == "0" and _numbers.all_fractional(cells[1:]):
+        raise ValueError(
+            "the 0 on line 1 could be a number, or the name that pandas gives a column; "
+            "write 0.0 or a name there"
+        )
     lines = grid.lines * columns
     try:
         (values,) = _numbers.read_columns([cells], lines, grid.separator)

@@ -117,7 +117,8 @@ def _solve(rows: Matrix, y: Floats, epochs: int, options: Options) -> Floats:
         return total
 
     choices = [(y, 0.0), (np.maximum(y, 0), 0.0)] + [(y, -lowest)] * options.intercept
-    return run(None, *min(choices, key=held_out_error), epochs)
+    labels, lift = min(choices, key=held_out_error)
+    return run(None, labels, lift, epochs)
 
 
 def column_sizes(X: Matrix) -> Floats:

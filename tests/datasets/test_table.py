@@ -123,6 +123,15 @@ def test_numbers_as_names(read, header, target):
     assert read(f"{header}\n{BODY}", target).X.tolist() == X
 
 
+def test_a_spoilt_first_row_is_not_a_header(read):
+    assert read("about " + BODY, "").y.tolist() == Y
+
+
+def test_two_columns_named_by_pandas(read):
+    assert read("0,1\n2.0,5\n3.5,6\n", "").y.tolist() == [5, 6]
+    assert read("0,1\n2,5\n3,6\n", "").y.tolist() == [1, 5, 6]
+
+
 def test_a_target_named_by_a_number_finds_its_header(read):
     assert read(f"1990,2000,2010,2015\n{BODY}", "2015").X.tolist() == X
 

@@ -68,6 +68,7 @@ def test_every_format_keeps_every_digit(tmp_path, shape):
         ("w\n1\nabout 2\n3\n", "'about 2' on line 3"),
         ("w\n1\n2\nthree\n", "'three' on line 4"),
         ("w\nabout 1\n2\n3\n", "'about 1' on line 2"),
+        (pd.Series(VALUES).to_csv(index=False), "the name that pandas gives"),
         ("nan\n1\n2\n", "'nan' on line 1"),
         ("w\n1\ninf\n", "'inf' on line 3"),
         ("1,,3\n", "on line 1 is not a finite number"),

@@ -1,0 +1,208 @@
+"""Figures and computed prose for a reader's own table. No figure holds any of its text."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from relu_lit._checks import Floats
+from relu_lit.datasets import Table
+from relu_lit.estimator.comparison import Sample
+from relu_lit.features import relu
+from relu_lit.report import plots
+from relu_lit.report.comparisons import mean_and_error
+from relu_lit.report.figures.risk import BAND, SIZE, simulated, spread
+from relu_lit.report.plots import GLMTRON, GREEN, GREY, INK, PURPLE, Curve, Plot, curves
+from relu_lit.report.text import escape, folded, rounded
+from relu_lit.theory.empirical import Calibration, Symmetry
+from relu_lit.theory.planning import Plan
+
+BASELINES = {
+    "mean": ("the mean", GREY, ":"),
+    "ridge": ("clipped ridge", GREEN, "--"),
+    "poisson": ("Poisson regression", PURPLE, "-."),
+}
+_LISTED = 12  # notes or names that are shown before the rest are folded or counted
+_MOST_NOTES = 200
+
+
+def _listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _names(names: list[str]) -> str:
+    more = [f"{len(names) - _LISTED} more"] if len(names) > _LISTED else []
+    return _listed([f"“{escape(name)}”" for name in names[:_LISTED]] + more)
+
+
+def introduction(table: Table, sample: Sample) -> str:
+    """What was read, and everything that was changed or left out on the way."""
+    n, d = sample.X.shape
+    summary = (
+        f"The table is “{escape(table.name)}”. We use $n = {n}$ rows, and the features "
+        f"{_names(list(sample.features))}, so $d = {d}$. The target is “{escape(table.target)}”. "
+        f"It runs from {rounded(table.y.min())} to {rounded(table.y.max())}, with mean "
+        f"{rounded(table.y.mean())}, and we divide it by {rounded(sample.unit)}."
+    )
+    notes = []
+    if n < len(table.y):
+        notes.append(f"The rows used are a random choice from {len(table.y)}, to save time.")
+    used = set(sample.features)
+    if constant := [name for name in table.features if name not in used]:
+        notes.append(f"Constant features were left out: {_names(constant)}.")
+    if sample.constant_target:
+        notes.append("The target is constant, so it keeps variance 0 and there is little to learn.")
+    if negative := int(np.sum(sample.y < 0)):
+        notes.append(
+            f"Negative labels: {negative}. A neuron cannot predict them, and Poisson regression "
+            "cannot be fitted to them, so it is left out below."
+        )
+    notes += map(escape, table.notes[:_MOST_NOTES])
+    if len(table.notes) > _MOST_NOTES:
+        notes.append(f"`table.notes` has {len(table.notes) - _MOST_NOTES} more.")
+    bullets = [f"- {note}" for note in notes]
+    parts = [summary, "\n".join(bullets[:_LISTED]) or "Nothing was filled in or left out."]
+    if len(bullets) > _LISTED:
+        parts.append(folded("More notes on the file", "\n".join(bullets[_LISTED:])))
+    return "\n\n".join(parts)
+
+
+def calibrations(fits: Mapping[str, Calibration]) -> Plot:
+    panels = {}
+    for title, fit in fits.items():
+        margin = BAND * np.where(np.isfinite(fit.errors), fit.errors, np.nan)
+        low, high = fit.labels - margin, fit.labels + margin
+        line = np.array([min(fit.inputs.min(), 0) - 0.1, 0, max(fit.inputs.max(), 0) + 0.1])
+        panels[title] = [
+            Curve("ReLU", line, relu(line), colour=INK),
+            Curve("mean label", fit.inputs, fit.labels, low, high, GLMTRON, "o"),
+        ]
+    return curves(panels, "the neuron's input", "label", log="")
+
+
+def spectrum(eigenvalues: Floats, sizes: Floats, dimensions: list[float]) -> Plot:
+    index = np.arange(1, len(eigenvalues) + 1)
+    panels = {
+        "Spectrum": [Curve("eigenvalue", index, eigenvalues, style="o-")],
+        "Effective dimension": [
+            Curve(r"$D_\mathrm{eff}$", sizes, dimensions, colour=GLMTRON),
+            Curve("rank of $H$", sizes, len(index), colour=GREY, style=":"),
+        ],
+    }
+    plot = curves(panels, ["index $i$", SIZE], r"$\lambda_i$", share_y=False)
+    plot.figure.axes[1].set_ylabel(r"$D_\mathrm{eff}$")
+    if eigenvalues[0] < 30 * eigenvalues[-1]:
+        plot.figure.axes[0].set(yscale="linear", ylim=(0, 1.1 * eigenvalues[0]))
+    if len(index) <= 30:
+        plot.figure.axes[0].set_xscale("linear")
+        plot.figure.axes[0].locator_params("x", integer=True, min_n_ticks=1)
+    return plot
+
+
+def sides(found: Symmetry) -> Plot:
+    table = spread(found.shares, "the table", INK)
+    copies = np.sort(found.copies, axis=1)
+    chance = Curve("symmetric copies", table.x, None, copies.min(0), copies.max(0), GREEN)
+    plot = curves([table, chance], "share of directions", "share on the heavier side", log="")
+    plot.figure.axes[0].set_ylim(0.48, 1.0)
+    return plot
+
+
+def label(method: str) -> str:
+    algorithm, comma, rest = method.partition(",")
+    return BASELINES[method][0] if method in BASELINES else plots.NAMES[algorithm] + comma + rest
+
+
+def learning(errors: xr.DataArray) -> Plot:
+    """Each band is that of the gap to the mean's error, so the luck of the split cancels."""
+    reference = errors.sel(model="mean", drop=True)
+    paired = errors - reference + reference.mean("run")
+    baselines = [
+        simulated(paired.sel(model=method), *look)
+        for method, look in BASELINES.items()
+        if method in errors.model
+    ]
+    panels = {}
+    for title, suffix in (("The paper's single pass", ", one pass"), ("Whitened, many passes", "")):
+        panels[title] = baselines + [
+            simulated(paired.sel(model=name + suffix), text, plots.COLOURS[name], style + "-")
+            for (name, text), style in zip(plots.NAMES.items(), plots.MARKERS.values(), strict=True)
+        ]
+    plot = curves(panels, "training rows $N$", "held-out error", log="x")
+    for axes in plot.figure.axes:  # the two algorithms often coincide, and both should show
+        for line in axes.get_lines():
+            if line.get_color() == GLMTRON:
+                line.set(markersize=8, linewidth=3.4)
+    # A model fitted to a few rows can be far off. Its value stays in the numbers.
+    means = errors.mean("run")
+    ceiling = 2 * max(float(reference.mean("run").max()), float(means.median()))
+    bottom, top = plot.figure.axes[0].get_ylim()
+    if top > ceiling > 0:
+        plot.figure.axes[0].set_ylim(max(bottom, float(means.min()) - ceiling / 20), ceiling)
+    return plot
+
+
+def standings(errors: xr.DataArray) -> pd.DataFrame:
+    """The errors at the largest size, and each one's gap to clipped ridge on the same splits."""
+    last = errors.isel(n=-1)
+    gap, error = mean_and_error(last - last.sel(model="ridge", drop=True))
+    columns = {
+        "method": [label(method) for method in last.model.values],
+        "held-out error": last.mean("run").values,
+        "minus clipped ridge's": gap.values.round(4),
+        "standard error of that": error.values.round(4),
+    }
+    return pd.DataFrame(columns)
+
+
+def comparison(errors: xr.DataArray) -> str:
+    """The standings in words. A gap counts if it exceeds 1% and three standard errors."""
+    last = errors.isel(n=-1)
+    if last.sizes["run"] < 3:
+        return "With fewer than three runs we cannot tell these gaps from the luck of the split."
+
+    def against(method: str) -> str:
+        ours, theirs = last.sel(model="glmtron", drop=True), last.sel(model=method, drop=True)
+        gap, error = mean_and_error(ours - theirs)
+        if abs(gap) <= max(3 * error, 0.01 * theirs.mean(), 1e-6):
+            return "is not clearly different from"
+        return "loses to" if gap > 0 else "beats"
+
+    groups: dict[str, list[str]] = {}
+    for rival in (*BASELINES, "sgd"):
+        if rival in errors.model:
+            groups.setdefault(against(rival), []).append(label(rival))
+    clauses = [f"{verb} {_listed(names)}" for verb, names in groups.items()]
+    return (
+        f"At $N = {int(last.n)}$, whitened GLM-tron {'. It '.join(clauses)}. "
+        "We call a gap clear if it exceeds both 1% and three standard errors."
+    )
+
+
+def planned(plans: Mapping[float, Plan], rows: int) -> pd.DataFrame:
+    columns = {
+        "excess risk": list(plans),
+        "samples $N$": [plan.n for plan in plans.values()],
+        r"stepsize $\gamma_0$": [float(f"{plan.stepsize:.2g}") for plan in plans.values()],
+        "the table has as many rows": [plan.n <= rows for plan in plans.values()],
+    }
+    return pd.DataFrame(columns)
+
+
+def coverage(asymmetric: bool, misspecified: bool, n: int, rank: int) -> str:
+    labels = "the paper's neuron does not fit its labels"
+    if asymmetric:
+        return (
+            "**The paper's theorems do not cover this table.** Its features are not symmetric"
+            f"{f', and {labels}' * misspecified}. The algorithms still run, but only held-out rows "
+            "can say how well."
+        )
+    finding = "**We found no violation of the paper's assumptions.**"
+    if misspecified:
+        finding = (
+            f"**Only the misspecified theory can cover this table,** because {labels}. "
+            "We found no asymmetry."
+        )
+    weak = " With so few rows, these checks see little." if n < max(200, 10 * rank) else ""
+    return f"{finding} That is no proof: we looked along some directions only.{weak}"

@@ -1,0 +1,92 @@
+"""The chapter's own cells, run in this process on tables at the edges."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from relu_lit.report import chapter
+
+NOTEBOOK = Path(__file__).parents[3] / "book" / "your_data.ipynb"
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run the chapter on a table, and return its Markdown."""
+    shown = []
+    monkeypatch.setattr(chapter, "display", lambda bundle, **_: shown.append(bundle))
+    monkeypatch.setattr(chapter, "_encoded", lambda plot, *_, **__: "")
+
+    def run(X, y, columns=None, file="t.csv", **parameters):
+        pd.DataFrame(np.c_[X, y], columns=columns).to_csv(tmp_path / file, index=False)
+        cells = json.loads(NOTEBOOK.read_text(encoding="utf-8"))["cells"]
+        first, *rest = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+        namespace = {}
+        exec(first, namespace)
+        namespace |= {"data": str(tmp_path / file), "runs": 1, "sizes": [200], **parameters}
+        for source in rest:
+            exec(source, namespace)
+        return "\n".join(bundle.get("text/markdown", "") for bundle in shown)
+
+    return run
+
+
+def gaussian(n, d):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, d))
+    return X, np.maximum(X[:, 0], 0), 0.3 * rng.standard_normal(n)
+
+
+def test_the_papers_own_model_raises_no_alarm(run):
+    X, clean, noise = gaussian(2000, 3)
+    text = run(X, clean + noise, runs=3)
+    assert "We found no violation" in text
+    assert "GLM-tron beats the mean and clipped ridge" in text
+    assert "Poisson regression cannot be fitted" in text
+
+
+def test_skewed_features_are_not_covered(run):
+    X, clean, _ = gaussian(500, 2)
+    assert "do not cover this table" in run(np.exp(X), clean)
+
+
+def test_labels_that_need_an_intercept(run):
+    X, clean, _ = gaussian(500, 2)
+    assert "Only the misspecified theory" in run(X, clean + 5)
+
+
+def test_one_column_and_four_rows(run):
+    text = run([1, 2, 4, 8], [0, 1, 1, 3], sizes=[1, 2, 100])
+    assert "$H$ has rank 1" in text
+    assert "these checks see little" in text
+
+
+def test_more_columns_than_rows(run):
+    X, clean, _ = gaussian(20, 60)
+    assert "$H$ has rank 19" in run(X, clean, standardise=False)
+
+
+@pytest.mark.parametrize("value", [0.0, 0.1, -2.0])
+def test_a_constant_target(run, value):
+    assert "The target is constant" in run(gaussian(40, 2)[0], np.full(40, value), runs=3)
+
+
+def test_names_stay_text(run):
+    X, clean, _ = gaussian(40, 5)
+    X[0, 0], X[:, 1] = np.nan, 1.0
+    names = ["$x$", "<b>", "=1+1", "{eval}`1`", "a|b", r"$\bad{$"]
+    text = run(X, clean, names, file="[a](b) $y$.csv")
+    assert not [name for name in [*names, "[a](b)", "$y$"] if name in text]
+    assert "Constant features were left out: “&#60;b&#62;”" in text
+
+
+@pytest.mark.parametrize(
+    ("X", "message"), [([1, 2, 3], "needs at least 4"), ([1] * 5, "every feature is constant")]
+)
+def test_tables_that_allow_no_experiment(run, X, message):
+    with pytest.raises(ValueError, match=message):
+        run(X, np.arange(len(X)) + 0.5)
