@@ -41,12 +41,13 @@ sphinx:
     toc_object_entries_show_parents: hide
     bibtex_reference_style: author_year
     bibtex_default_style: plain
+    bibtex_cite_id: "cite-{key}"
     myst_heading_anchors: 3
     nb_render_markdown_format: myst
     proof_title_format: "%t"
     mathjax_path: tex-svg-full.js
     mathjax3_config:
-      svg: {fontCache: global}
+      svg: {fontCache: global, scale: 0.95}
       # The menu's other renderers and its speech engine would be fetched from the network.
       options: {enableMenu: false}
     html_static_path: [book/_static]
@@ -55,7 +56,6 @@ sphinx:
     html_copy_source: false
     html_use_index: false
     html_domain_indices: false
-    html_context: {default_mode: auto}
     html_theme_options:
       navbar_persistent: [] # or the menu button does nothing on a phone
       use_download_button: false

@@ -1,6 +1,13 @@
-// Printing shows proofs and solutions. Plumbing and the tables behind figures stay folded.
 "use strict";
 
+// The theme's own script waits for MathJax to load, and a dark page would flash white meanwhile.
+{
+  const { dataset } = document.documentElement;
+  dataset.mode ||= "auto";
+  if (dataset.mode === "auto") dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+}
+
+// Printing shows proofs and solutions. Plumbing and the tables behind figures stay folded.
 function prepareForPrint() {
   const folded = [...document.querySelectorAll("article details:not([open], .fold-code, figure *)")];
   for (const details of folded) details.open = true;

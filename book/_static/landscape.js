@@ -62,7 +62,10 @@ Explorable.mount("landscape", (live, data, alt) => {
       { range: [0, steps], ticks: [0, 1, 2, 3, 4].map((i) => (i * steps) / 4), label: "step" },
       { range: data.riskRange, ticks: decades(data.riskRange, 2), label: "excess risk", log: true },
     );
-    for (const line of data.contours) svg("polyline", plane.plot, { class: "contour", points: plane.points(line) });
+    data.bands.forEach((rings, height) => {
+      const d = rings.map((ring) => `M${plane.points(ring)}Z`).join("");
+      svg("path", plane.plot, { class: "band", d, "fill-opacity": 0.035 * height });
+    });
     marks = Object.fromEntries(algorithms.map((algorithm) => {
       const look = { class: `series ${algorithm}`, style: `--series: ${data.colours[algorithm]}` };
       return [algorithm, {
@@ -73,7 +76,7 @@ Explorable.mount("landscape", (live, data, alt) => {
     }));
     const [x, y] = [plane.x(teacher[0]), plane.y(teacher[1])];
     svg("path", plane.plot, { class: "teacher", d: `M${x - 8} ${y}h16m-8 -8v16` });
-    svg("text", plane.plot, { x: x + 10, y: y + 17 }, "w∗");
+    svg("tspan", svg("text", plane.plot, { x: x + 10, y: y + 17 }, "w"), { dy: 7 }, "*");
     update();
   }
 

@@ -49,9 +49,11 @@ def chromium() -> Iterator["Browser"]:
     path = find_chromium()
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        with playwright.chromium.launch(executable_path=path, args=OFFLINE) as browser:
-            yield browser
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=OFFLINE) as browser,
+    ):
+        yield browser
 
 
 def check_pdf_folder(out: Path) -> None:

@@ -59,7 +59,8 @@ def render_page(chapter: str, notebook: Path, out: Path) -> Path:
         "include_patterns": [f"{chapter}.ipynb"],
         "html_sidebars": {"**": []},
     }
-    with _stage(settings) as stage:
+    theme = {"article_header_start": [], "disable_search": True, "search_as_you_type": False}
+    with _stage(settings, **theme) as stage:
         content = _published(notebook)
         if any("{cite" in cell.source for cell in content.cells if cell.cell_type == "markdown"):
             content.cells.append(nbformat.v4.new_markdown_cell(REFERENCES))
@@ -74,12 +75,13 @@ def render_page(chapter: str, notebook: Path, out: Path) -> Path:
 
 
 @contextmanager
-def _stage(settings: Mapping[str, Any]) -> Iterator[Path]:
+def _stage(settings: Mapping[str, Any], **theme: Any) -> Iterator[Path]:
     """A temporary book with no pages yet, set not to execute."""
     root = source_root()
     config = yaml.safe_load((root / "_config.yml").read_text(encoding="utf-8"))
     config["execute"]["execute_notebooks"] = "off"
     config["sphinx"]["config"] |= settings
+    config["sphinx"]["config"]["html_theme_options"] |= theme
     with tempfile.TemporaryDirectory(prefix="relu-lit-") as folder:
         stage = Path(folder).resolve()
         (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")

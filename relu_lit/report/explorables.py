@@ -18,14 +18,14 @@ from relu_lit.training import trajectory
 
 STEPS, REACH = 1024, 2.0
 START, STEPSIZE = (-1.0, 1.0), 0.3
-LEVELS = (0.01, 0.05, 0.15, 0.3, 0.5, 0.6, 0.8, 1.2, 1.8)
-RISK_RANGE = (1e-6, 10.0)
+LEVELS = (0, 0.02, 0.08, 0.18, 0.32, 0.48, 0.6, 0.8, 1.1, 1.5, 2.0, 3.0)
+RISK_RANGE = (1e-8, 10.0)
 
 DIMENSION = 1024
 EXPONENTS = (1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0)
 STEPSIZES = (0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5)  # the paper's grid
 NOISES = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
-SIZES = tuple(factor * 10**power for power in range(2, 8) for factor in (1, 3)) + (10**8,)
+SIZES = (*(factor * 10**power for power in range(2, 8) for factor in (1, 3)), 10**8)
 FIRST_VIEW = {"exponent": 2.0, "stepsize": 0.1, "noise": 0.1, "n": 10**4}
 BOUND_RANGE = (1e-9, 1.0)
 PART_COLOURS = {"bias": plots.AMBER, "variance": plots.GREEN}
@@ -55,7 +55,8 @@ def landscape() -> Explorable:
     figure, (plane, chart) = plots.canvas(2, height=3.3)
     axis = np.linspace(-REACH, REACH, 81)
     surface = problem.excess_risk(np.stack(np.meshgrid(axis, axis), axis=-1))
-    contours = plane.contour(axis, axis, surface, LEVELS, colors="#bbb", linewidths=0.7)
+    shades = [str(1 - 0.03 * band) for band in range(len(LEVELS) - 1)]
+    contours = plane.contourf(axis, axis, surface, LEVELS, colors=shades)
     for name, colour in plots.COLOURS.items():
         path = trajectory(X, y, START, STEPSIZE * multipliers, name)
         risk = problem.excess_risk(path)
@@ -82,29 +83,32 @@ def landscape() -> Explorable:
         "stepsize": STEPSIZE,
         "reach": REACH,
         "riskRange": RISK_RANGE,
-        "contours": _lines(contours),
+        "bands": _outlines(contours),
         "names": plots.NAMES,
         "colours": plots.COLOURS,
     }
     alt = (
         "Contours of the excess risk over two weights, with the paths of both algorithms from "
-        "(−1, 1), and their risks against the step. GLM-tron bends round to the teacher at "
+        "(−1, 1), and their risks against the step. GLM-tron reaches the teacher at "
         "(1, −1). SGD stops at the origin, where its excess risk stays at 0.5."
     )
     caption = (
         "**SGD stalls, GLM-tron arrives.** The problem of the paper's Figure 1(c): Bernoulli "
-        r"features with $\lambda = (0.8, 0.2)$ and $w_* = (1, -1)$, with contours of the excess "
-        f"risk. Both algorithms see the same {STEPS} samples, under schedule (2). Without noise, "
-        "SGD never changes the sign of a weight, so it reaches $w_*$ only from the quadrant "
-        "that holds $w_*$. Noise can push it across an axis. This is one run, not an average. "
+        r"features with $\lambda = (0.8, 0.2)$ and $w_* = (1, -1)$, with the excess "
+        f"risk in grey. Both algorithms see the same {STEPS} samples, under schedule (2). Without "
+        "noise, SGD never changes the sign of a weight, so it reaches $w_*$ only from the same "
+        "quadrant. Noise can push it across an axis. This is one run, not an average. "
         rf"The CSV holds the samples, and the paths for $w_0 = ({START[0]:g}, {START[1]:g})$, "
         rf"$\gamma_0 = {STEPSIZE}$ and no noise."
     )
     return Explorable(data, Plot(figure, numbers.reset_index()), alt, caption)
 
 
-def _lines(contours: QuadContourSet) -> list[list[list[float]]]:
-    return [line.round(3).tolist() for level in contours.allsegs for line in level]
+def _outlines(contours: QuadContourSet) -> list[Any]:
+    """The rings that bound each band, from the lowest band up."""
+    return [
+        [ring.round(3).tolist() for ring in band.to_polygons()] for band in contours.get_paths()
+    ]
 
 
 def bracket() -> Explorable:

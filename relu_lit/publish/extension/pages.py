@@ -23,6 +23,8 @@ def dress(app: Sphinx, doctree: nodes.document) -> None:
     _forget_automatic_labels(env)
     if env.config.relu_lit_alone:
         _unlink_other_pages(doctree)
+    if app.builder.name == "singlehtml" and env.docname == env.config.root_doc:
+        _add_contents(env, doctree)
 
 
 def _parts(node: nodes.Element, kind: str) -> list[nodes.container]:
@@ -87,6 +89,22 @@ def _rerun_bar(env: BuildEnvironment, chapter: str) -> nodes.container:
     command = f"relu-lit run {chapter} --out {chapter}-run"
     bar += nodes.literal_block(command, command, language="text")
     return bar
+
+
+def _add_contents(env: BuildEnvironment, doctree: nodes.document) -> None:
+    """The PDF has no menu."""
+    parts = list(doctree.findall(addnodes.toctree))
+    contents = nodes.container("", nodes.rubric("", "Contents"), classes=["printed-contents"])
+    for part in parts:
+        contents += nodes.paragraph("", "", nodes.strong("", part.get("caption") or ""))
+        for docname in part["includefiles"]:
+            target = {"refdomain": "std", "reftype": "doc", "reftarget": f"/{docname}"}
+            link = addnodes.pending_xref(
+                "", nodes.inline("", docname), refdoc=env.docname, refexplicit=False, **target
+            )
+            contents += nodes.paragraph("", "", link)
+    wrapper = parts[0].parent
+    wrapper.parent.insert(wrapper.parent.index(wrapper), contents)
 
 
 def _forget_automatic_labels(env: Any) -> None:

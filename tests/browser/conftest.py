@@ -1,0 +1,98 @@
+"""A built site, served on loopback, and a browser that may reach nothing else."""
+
+import functools
+import os
+import threading
+from contextlib import ExitStack
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import yaml
+
+from relu_lit.publish import pdf
+from relu_lit.publish.errors import PublishError
+from relu_lit.publish.source import source_root
+
+SCREENS = {
+    "desktop": {"viewport": {"width": 1400, "height": 900}},
+    "phone": {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True},
+}
+
+
+def pytest_generate_tests(metafunc):
+    if "page_name" in metafunc.fixturenames:
+        toc = yaml.safe_load((source_root() / "_toc.yml").read_text())
+        pages = [entry["file"] for part in toc["parts"] for entry in part["chapters"]]
+        metafunc.parametrize("page_name", [toc["root"], *pages])
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture(scope="session")
+def site():
+    folder = Path(os.environ.get("RELU_LIT_SITE", source_root() / "_build" / "html")).resolve()
+    if not (folder / "index.html").is_file():
+        pytest.skip(f"no site in {folder}: run `make book`, or set RELU_LIT_SITE")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def address(site):
+    # Under a folder, as on GitHub Pages, so that a link from the root would break.
+    handler = functools.partial(QuietHandler, directory=site.parent)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/{site.name}/"
+        server.shutdown()
+
+
+# Playwright holds the thread's event loop, which other modules need to run notebooks.
+@pytest.fixture(scope="module")
+def browser():
+    try:
+        pdf.find_chromium()
+    except PublishError as missing:
+        pytest.skip(str(missing))
+    with pdf.chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser, address):
+    """Opens a page. The test then fails on any script error, failed request or outside request."""
+    faults = []
+
+    def refuse(route):
+        faults.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    def on_console(message):
+        if message.type == "error":
+            faults.append(f"console: {message.text} {message.location['url']}")
+
+    with ExitStack() as contexts:
+
+        def open_page(name, screen="desktop", scheme="light", *, scripts=True):
+            context = browser.new_context(
+                **SCREENS[screen],
+                color_scheme=scheme,
+                java_script_enabled=scripts,
+                reduced_motion="reduce",
+            )
+            contexts.enter_context(context)
+            context.set_default_timeout(60_000)
+            context.route(lambda url: not url.startswith((address, "file:")), refuse)
+            page = context.new_page()
+            page.on("pageerror", lambda error: faults.append(f"script: {error}"))
+            page.on("console", on_console)
+            page.goto(name.as_uri() if isinstance(name, Path) else f"{address}{name}.html")
+            if scripts:
+                page.evaluate("window.MathJax?.startup?.promise")
+            return page
+
+        yield open_page
+    assert faults == []

@@ -1,0 +1,40 @@
+// What is wrong with the page as it is drawn now, with every fold open.
+() => {
+  const article = document.querySelector("article");
+  const all = (selector) => [...article.querySelectorAll(selector)];
+  const faults = [];
+  const report = (kind, elements) =>
+    faults.push(...elements.map((element) => `${kind}: ${element.textContent.trim().slice(0, 80)}`));
+  for (const details of all("details")) details.open = true;
+
+  report("untypeset", all(".math").filter((math) => !math.querySelector("mjx-container")));
+  // MathJax draws an unknown command in red, without calling it an error.
+  const broken = "[data-mjx-error], [data-mml-node=merror], g[fill=red]";
+  report("broken TeX", all("mjx-container").filter((math) => math.querySelector(broken)));
+
+  const prose = document.createTreeWalker(article, NodeFilter.SHOW_TEXT);
+  while (prose.nextNode()) {
+    const text = prose.currentNode;
+    if (text.parentElement.closest("pre, code, script, .math, .sig")) continue;
+    if (/\$|\\[A-Za-z([]|[_^]\{|\{[a-z:-]+\}`|\*\*|```/.test(text.data)) report("raw markup", [text]);
+  }
+
+  const page = document.documentElement;
+  if (page.scrollWidth > page.clientWidth) faults.push(`the page scrolls sideways: ${page.scrollWidth} px`);
+  const column = article.getBoundingClientRect();
+  const reachable = (element) => {
+    let frame = element.parentElement;
+    while (frame !== article && !/auto|scroll/.test(getComputedStyle(frame).overflowX)) frame = frame.parentElement;
+    const [box, bounds] = [element.getBoundingClientRect(), frame.getBoundingClientRect()];
+    const right = frame === article ? column.right : bounds.left + frame.scrollWidth;
+    return box.width === 0 || (box.left >= bounds.left - 1 && box.right <= right + 1 && bounds.right <= column.right + 1);
+  };
+  const wide = all("mjx-container > svg, table, img, pre");
+  report("out of reach", wide.filter((element) => !reachable(element)).map((element) => element.parentElement));
+
+  for (const image of all("img")) {
+    if (!image.naturalWidth) faults.push(`missing image: ${image.src}`);
+    if (image.alt.split(" ").length < 4) faults.push(`no alt text: ${image.src}`);
+  }
+  return faults;
+}

@@ -1,0 +1,38 @@
+import pytest
+from pypdf import PdfReader
+
+from relu_lit.publish import pdf
+from relu_lit.publish.errors import PublishError
+
+
+def test_the_pdf_has_every_page_unfolded_and_links_only_within_itself(executed, tmp_path):
+    try:
+        pdf.find_chromium()
+    except PublishError as missing:
+        pytest.skip(str(missing))
+    book = PdfReader(pdf.build_pdf(executed, tmp_path / "out", {}))
+    text = " ".join(" ".join(page.extract_text() for page in book.pages).split())
+    assert text.count("Squares are never negative.") == 2
+    assert "The solution is one." in text.partition("--out landscape-run")[2].partition("Ledger")[0]
+    assert "Show code" not in text and "Show solution" not in text and "\\ge" not in text
+    assert sum(len(page.images) for page in book.pages) == 3
+    assert {"Chapter problem", "Chapter landscape", "Ledger"} <= titles(book.outline)
+    links = [note.get_object() for page in book.pages for note in page.get("/Annots", [])]
+    assert "/landscape-claim-lemma-c-6" in {link.get("/Dest") for link in links}
+    assert "Contents Chapter problem Chapter landscape Ledger" in text
+    assert all(link["/A"]["/URI"].startswith("https://") for link in links if "/A" in link)
+
+
+def titles(outline):
+    nested = (titles(entry) if isinstance(entry, list) else {entry.title} for entry in outline)
+    return set().union(*nested)
+
+
+def test_a_missing_browser_is_named_before_anything_is_built(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv(pdf.BROWSER_SETTING, raising=False)
+    with pytest.raises(PublishError, match="Chromium is not on PATH"):
+        pdf.build_pdf({}, tmp_path, {})
+    monkeypatch.setenv(pdf.BROWSER_SETTING, "no-browser")
+    with pytest.raises(PublishError, match="'no-browser', which is not a program"):
+        pdf.build_pdf({}, tmp_path, {})

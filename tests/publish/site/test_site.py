@@ -1,0 +1,160 @@
+from importlib import metadata
+
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+
+from relu_lit.publish import manifest, site
+from relu_lit.publish.errors import PublishError
+
+SECONDS = {"problem": 1.5, "landscape": 20.0}
+
+
+def parsed(path):
+    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
+
+
+def contents(folder):
+    return {name: (folder / name).read_bytes() for name in manifest.files(folder)}
+
+
+def rows(page):
+    return [[cell.text for cell in row.select("td")] for row in page.select("tbody tr")]
+
+
+@pytest.fixture
+def html(plain_book):
+    return plain_book / "_build/html"
+
+
+def test_a_figure_has_its_alt_text_caption_and_files(html):
+    figure = parsed(html / "book/problem.html").select_one("figure#problem-figure-squares")
+    assert figure.img["alt"] == 'A "<b>rising</b>" line'
+    assert figure.figcaption.p.text == r"Three \(x^2\)."
+    csv, pdf = (html / "book" / link["href"] for link in figure.select("a[download]"))
+    assert csv.read_text() == "x,square\n1,1.0\n2,4.0\n3,9.0\n"
+    assert pdf.read_bytes().startswith(b"%PDF")
+
+
+def test_a_page_can_quote_a_chapters_figure(html):
+    figure = parsed(html / "index.html").figure
+    assert figure.figcaption.em.text == "new"
+    assert (html / figure.img["src"]).read_bytes().startswith(b"\x89PNG")
+    assert figure.select_one("a[download]")["href"].endswith("landscape-squares.csv")
+
+
+def test_claims_are_styled_by_verdict_and_have_their_own_anchors(html):
+    claims = parsed(html / "book/problem.html").select(".claim")
+    assert [(claim["id"], claim["class"][1]) for claim in claims] == [
+        ("problem-claim-twice", "claim-holds"),
+        ("problem-claim-twice--2", "claim-fails"),
+        ("problem-claim-unmet", "claim-hypotheses-not-met"),
+    ]
+
+
+def test_proofs_plumbing_and_solutions_are_folded(html):
+    page = parsed(html / "book/landscape.html")
+    proof, code, solution = page.select("details.fold")
+    titles = [fold.summary.text.strip() for fold in (proof, code, solution)]
+    assert titles == ["Proof", "Show code", "Show solution"]
+    assert page.select(".this-run") and not code.select(".this-run")
+    assert solution.select(".cell_input") and solution.select(".claim")
+    assert page.select_one(".proof .admonition-title").text == "Lemma 4.2 (a name)"
+
+
+def test_the_ledger_links_to_the_claim(html):
+    link = parsed(html / "book/reference/ledger.html").find("a", string="Theorem 6.3")
+    assert link["href"] == "../landscape.html#landscape-claim-theorem-6-3"
+    assert parsed(html / "book/landscape.html").find(id="landscape-claim-theorem-6-3")
+
+
+def test_a_plain_build_times_its_own_chapters(html):
+    assert float(rows(parsed(html / "book/reference/build.html"))[0][-1]) > 0
+
+
+def test_a_plain_build_runs_unchanged_chapters_again_and_stops_if_one_raises(book, jupyter_book):
+    notebook = nbformat.read(book / "book/problem.ipynb", 4)
+    notebook.cells[1:] = [nbformat.v4.new_code_cell("open('needed.txt').close()")]
+    nbformat.write(notebook, book / "book/problem.ipynb")
+    (book / "book/needed.txt").touch()
+    assert jupyter_book(book).returncode == 0
+    (book / "book/needed.txt").unlink()
+    failed = jupyter_book(book)
+    assert failed.returncode != 0
+    assert "problem.ipynb" in failed.stderr
+
+
+def test_build_site_replaces_a_plain_build_and_keeps_the_users_files(book, executed):
+    notebook = nbformat.read(executed["problem"], 4)
+    notebook.metadata["papermill"] = {"output_path": "/home/someone/private"}
+    nbformat.write(notebook, executed["problem"])
+    (book / "_build/html/CNAME").write_text("mine")
+    sources = contents(book / "book")
+
+    html = site.build_site(executed, book / "_build", SECONDS)
+
+    assert html == book / "_build/html"
+    assert (html / "CNAME").read_text() == "mine"
+    assert contents(book / "book") == sources
+    table = rows(parsed(html / "book/reference/build.html"))
+    assert table[0] == ["Chapter problem", "3", "1", "1.5"]
+    assert table[2][-2:] == ["2", "21.5"]
+    assert ["numpy", metadata.version("numpy")] in table
+    assert not any(b"someone/private" in content for content in contents(html).values())
+
+
+@pytest.mark.parametrize(
+    ("page", "text", "message"),
+    [
+        ("index.md", "# Front\n\n[gone](gone.md)", "index.md:3.*gone.md"),
+        ("index.md", "# Front\n\n```{chapter-figure} problem cubes\n```", "'cubes'.*only: squares"),
+    ],
+)
+def test_a_faulty_page_fails_the_build_and_leaves_the_earlier_site(
+    book, executed, page, text, message
+):
+    (book / page).write_text(text)
+    before = contents(book / "_build")
+    with pytest.raises(PublishError, match=message):
+        site.build_site(executed, book / "_build", SECONDS)
+    assert contents(book / "_build") == before
+
+
+def test_a_statement_with_no_claim_fails_the_build(executed, tmp_path):
+    notebook = nbformat.read(executed["landscape"], 4)
+    solution = notebook.cells[-1]
+    solution.outputs = [o for o in solution.outputs if "Lemma C.6" not in o.data["text/markdown"]]
+    nbformat.write(notebook, executed["landscape"])
+    with pytest.raises(PublishError, match=r"no claim that checks Lemma C\.6"):
+        site.build_site(executed, tmp_path / "out", SECONDS)
+    assert not (tmp_path / "out").exists()
+
+
+def test_someone_elses_site_is_refused(tmp_path):
+    (tmp_path / "html").mkdir()
+    (tmp_path / "html/index.html").write_text("mine")
+    with pytest.raises(PublishError, match=r"index\.html is in the way"):
+        site.build_site({}, tmp_path, {})
+
+
+def test_one_chapter_stands_alone(executed, tmp_path):
+    notebook = nbformat.read(executed["landscape"], 4)
+    notebook.cells[-1].outputs.append(nbformat.v4.new_output("stream", name="stderr", text="Hm"))
+    nbformat.write(notebook, executed["landscape"])
+    out = tmp_path / "a {run}"
+
+    path = site.render_page("landscape", executed["landscape"], out)
+
+    page = parsed(path)
+    assert {entry.name for entry in out.iterdir()} == {"landscape.html", *site.PAGE_ASSETS}
+    assert "See the build, the problem and Wu et al." in page.article.text
+    assert "Finite-sample analysis" in page.select_one("#references").text
+    assert page.select_one("script[src$='tex-svg-full.js']")
+    for element in page.select("[src], a[href], link[rel=stylesheet]"):
+        name, _, anchor = (element.get("src") or element["href"]).partition("#")
+        if name.startswith("https://arxiv.org/"):
+            continue
+        assert not name or (out / name.partition("?")[0]).is_file(), name
+        assert not anchor or page.find(id=anchor), anchor
+    with pytest.raises(PublishError, match="in the way"):
+        site.render_page("landscape", executed["landscape"], out)
