@@ -1,6 +1,6 @@
 """``relu-lit sweep``: a chapter at every point of a grid, in a folder that can be resumed."""
 
-from concurrent.futures import Future, as_completed
+from concurrent.futures import CancelledError, Future, as_completed
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,6 +14,13 @@ from relu_lit.publish.tables import POINTS, POINTS_TABLE, VERDICTS_TABLE, Tables
 
 SWEEP = "sweep.json"
 FORMAT, VERSION = "relu-lit sweep", 1
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, CancelledError):
+        return "the Dask scheduler went away, or cancelled it"
+    kind = "" if isinstance(error, PublishError) else f"{type(error).__name__}: "
+    return " ".join(f"{kind}{error}".split())
 
 
 class Sweep:
@@ -104,8 +111,7 @@ class Sweep:
         try:
             outcome = future.result()
         except Exception as error:  # whatever ended this point, the others go on
-            known = isinstance(error, PublishError)
-            self.errors[point] = " ".join((str(error) if known else repr(error)).split())
+            self.errors[point] = _reason(error)
             say(f"failed    {label}: {self.errors[point]}")
             return
         with folders.drafted(self.out / POINTS / point, force=True) as draft:

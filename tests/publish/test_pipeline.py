@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from relu_lit.publish import build, cli, site, source
+from relu_lit.publish import build, cli, console, site, source
 
 
 def python(*arguments):
@@ -20,6 +20,16 @@ def test_list_shows_default_meaning_and_range(tiny):
     assert lines[0] == "tiny: A tiny chapter"
     assert lines[4:7] == ["scale = 2.0", "the slope, γ", "takes a number from -10 to 10"]
     assert lines[10:12] == ['label = "line #1"', "its name"]
+
+
+@pytest.mark.parametrize(
+    ("terminal", "setting", "shown"), [(True, "", True), (True, "0", False), (False, "", False)]
+)
+def test_progress_shows_only_on_a_terminal(capsys, monkeypatch, terminal, setting, shown):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    monkeypatch.setenv("RELU_LIT_PROGRESS", setting)
+    with console.progress("tiny", 4, "cells"):
+        assert ("0/4 cells" in capsys.readouterr().err) == shown
 
 
 def test_refresh_is_byte_stable_and_lets_nbval_see_a_changed_number(tiny):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 
 from relu_lit.publish import grid, jobs, run, workers
 from relu_lit.publish.errors import PublishError
@@ -155,22 +156,17 @@ def test_the_users_files_are_not_overwritten(refused, name):
     assert "--force" in refused("sweep", "tiny", write_grid("seed: 1"), "--out", ".")
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    from distributed import LocalCluster
-
-    with LocalCluster(
-        n_workers=2,
+def loopback_cluster(workers):
+    return LocalCluster(
+        n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
-        local_directory=str(tmp_path),
-    ) as started:
-        yield started
+    )
 
 
-def test_dask_needs_no_shared_disk_and_outlives_a_worker(tiny, cluster, monkeypatch):
+def test_dask_needs_no_shared_disk_and_outlives_a_worker(tiny, monkeypatch):
     Path("data.txt").write_text("100")
     write_grid("seed: [1, 2, 3]\nsizes: 1\ndata: data.txt")
     read_files = workers.read_files
@@ -184,11 +180,21 @@ def test_dask_needs_no_shared_disk_and_outlives_a_worker(tiny, cluster, monkeypa
     monkeypatch.setattr(workers, "read_files", read_then_hide)
     tiny.hook(1, "raise ValueError('too much')")
     tiny.hook(2, "(hooks / '2').unlink(); os.kill(os.getppid(), 9); os._exit(1)")
-    result = tiny(*SWEEP, "--dask", cluster.scheduler_address)
+    with loopback_cluster(workers=2) as cluster:
+        result = tiny(*SWEEP, "--dask", cluster.scheduler_address)
 
     assert "failed    seed = 1: tiny stopped in cell 4: ValueError: too much" in result.err
     assert table("figures/line.csv", "seed", "height") == [[2, 102], [3, 102]]
     assert tiny.seeds().count(2) == 2
+
+
+def test_a_lost_scheduler_ends_the_sweep(tiny):
+    write_grid("seed: 1")
+    with loopback_cluster(workers=0) as cluster:
+        process = tiny.launch(*SWEEP, "--dask", cluster.scheduler_address)
+        tiny.wait_until(lambda: cluster.scheduler.tasks)
+    assert "the Dask scheduler went away" in process.communicate(timeout=120)[1]
+    assert table("points.csv", "status") == [["failed"]]
 
 
 def test_a_worker_with_another_release_is_refused(tiny, no_kernel):
