@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import ndtr, owens_t
 
 from relu_lit._checks import Floats
-from relu_lit.features import Features, Gaussian, relu
+from relu_lit.features import Features, is_gaussian, relu
 from relu_lit.labels import Labels
 
 
@@ -45,7 +45,7 @@ def gaussian_overlap(labels: Labels, scale: float, angle: Floats | float) -> Flo
 
 def risk(features: Features, labels: Labels, v: Floats, w: Floats) -> Floats:
     """E(ReLU(x·w) − f(x·v))²."""
-    if not isinstance(features, Gaussian):
+    if not is_gaussian(features):
         errors = relu(w) - labels(v), relu(-w) - labels(-v)
         return (features.squared_norm(errors[0]) + features.squared_norm(errors[1])) / 2
     scale = float(np.sqrt(features.squared_norm(v)))
@@ -56,7 +56,7 @@ def risk(features: Features, labels: Labels, v: Floats, w: Floats) -> Floats:
 
 def minimiser(features: Features, labels: Labels, v: Floats) -> Floats:
     """One w of least risk."""
-    if not isinstance(features, Gaussian):
+    if not is_gaussian(features):
         right, left = relu(labels(v)), relu(labels(-v))
         return np.where(right >= left, right, -left)
     scale = float(np.sqrt(features.squared_norm(v)))

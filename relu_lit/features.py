@@ -1,6 +1,7 @@
 """The paper's two feature laws. Both are symmetric, with covariance H = diag(spectrum)."""
 
 from abc import ABC, abstractmethod
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -94,6 +95,13 @@ class Gaussian(Features):
     def relu_distance(self, w: Floats, v: Floats) -> Floats:
         lengths = np.sqrt(self.squared_norm(w)) * np.sqrt(self.squared_norm(v))
         return self.squared_norm(w - v) / 2 - lengths * _wedge(self.angle(w, v)) / np.pi
+
+
+def is_gaussian(features: Features) -> TypeGuard[Gaussian]:
+    """Choose between the two laws' formulas, and refuse a law that has none."""
+    if not isinstance(features, Gaussian | Bernoulli):
+        _checks.refuse("features", features, "Gaussian or Bernoulli for this formula")
+    return isinstance(features, Gaussian)
 
 
 def _wedge(angle: Floats) -> Floats:

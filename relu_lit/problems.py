@@ -35,6 +35,8 @@ class Problem:
         self.features = features
         self.w_star = _checks.vector("w_star", w_star, features.d)
         self.noise_std = _checks.number("noise_std", noise_std, 0)
+        if self.noise_std > 1e100:  # its square must be finite
+            _checks.refuse("noise_std", noise_std, "at most 1e100")
         self.labels = labels
 
     def __repr__(self) -> str:

@@ -34,7 +34,15 @@ def draw_start(w0: Floats | RandomStart, d: int, rng: np.random.Generator) -> Fl
     return w0.std * rng.standard_normal(d) if isinstance(w0, RandomStart) else w0
 
 
+def square(value: Floats | float) -> Floats:
+    """value², which is zero only if the value is."""
+    with np.errstate(over="ignore"):
+        return np.maximum(np.square(value), np.not_equal(value, 0) * np.finfo(float).tiny)
+
+
 def initial_error(w0: Start, centre: Floats) -> Floats:
     """E(w0 − centre)², coordinate by coordinate: the diagonal of A_0."""
     start = check_start(w0, len(centre))
-    return centre**2 + start.std**2 if isinstance(start, RandomStart) else (start - centre) ** 2
+    if isinstance(start, RandomStart):
+        return square(centre) + square(start.std)
+    return square(start - centre)

@@ -24,6 +24,7 @@ from relu_lit.report.claims import FAILS, HOLDS, NOT_MET, Claim, ClaimFailed, Fo
 from relu_lit.report.comparisons import Comparison
 from relu_lit.report.parameters import convert_in_place
 from relu_lit.report.plots import Plot
+from relu_lit.report.spreadsheet import inert_csv
 
 METADATA_KEY = "relu_lit"
 PRINTED_ROWS = 40
@@ -70,7 +71,7 @@ class Chapter:
         figure = {
             "name": name,
             "alt": alt,
-            "csv": plot.numbers.to_csv(index=False, lineterminator="\n"),
+            "csv": inert_csv(plot.numbers.to_csv(index=False, lineterminator="\n")),
             "pdf": _encoded(plot, "pdf", metadata={"CreationDate": None}),
         }
         image = {"alt": alt, "width": round(plot.figure.get_figwidth() * 100)}

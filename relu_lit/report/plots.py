@@ -1,5 +1,6 @@
 """The book's one figure style, and its one kind of line chart."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,8 +9,9 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from relu_lit.report.text import NEGLIGIBLE
 
@@ -22,6 +24,8 @@ MARKERS = {"glmtron": "o", "sgd": "s"}
 OTHERS = (GREEN, PURPLE, AMBER, INK, SKY, GREY)
 
 LARGEST_DRAWN = 1e20  # a diverging run would flatten every other curve
+
+_TEX = re.compile(r"\\[a-zA-Z]+|[${}_^]")  # markup that takes little or no room
 
 STYLE: dict[Any, Any] = {
     "font.size": 11,
@@ -86,7 +90,7 @@ def add_legend(figure: Figure) -> None:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     if entries:
-        widest = max(len(label) for label in entries)
+        widest = max(len(_TEX.sub("", label)) for label in entries)
         fit = max(1, int(figure.get_figwidth() * 12.5 // (widest + 6)))
         rows = -(-len(entries) // fit)
         columns = -(-len(entries) // rows)
@@ -125,6 +129,20 @@ def _draw(axes: Axes, curve: Curve, log: bool) -> bool:
             axes.vlines(x, low, high, linewidth=10, **look)
         visible |= bool(np.isfinite(low + high).any())
     return visible
+
+
+def _label_ticks(axis: Axis) -> None:
+    """Whole numbers where they suffice, and plain ones on a logarithmic axis that is short."""
+    low, high = axis.get_view_interval()
+    if axis.get_scale() == "linear":
+        axis.set_major_locator(
+            MaxNLocator("auto", integer=True, min_n_ticks=3, steps=[1, 2, 5, 10])
+        )
+        return
+    axis.set_minor_formatter(NullFormatter())
+    if high < 40 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 6 * low else MaxNLocator(5))
+        axis.set_major_formatter(FormatStrFormatter("%g"))
 
 
 def _numbers(title: str, panel: Sequence[Curve], xlabel: str) -> pd.DataFrame:
@@ -168,12 +186,11 @@ def curves(
             note = "every value is zero\nor has diverged"
             axes.text(0.5, 0.5, note, ha="center", va="center", transform=axes.transAxes)
             continue
-        if "x" in log:
-            axes.set_xscale("log")
-            if axes.get_xlim()[1] > 10 * axes.get_xlim()[0]:
-                axes.xaxis.set_minor_formatter(NullFormatter())
-        if "y" in log:
-            axes.set_yscale("log")
+        axes.set(xscale="log" if "x" in log else "linear", yscale="log" if "y" in log else "linear")
+    for axes, visible in zip(grid, seen, strict=True):
+        if visible:
+            _label_ticks(axes.xaxis)
+            _label_ticks(axes.yaxis)
     add_legend(figure)
     tables = [_numbers(*item, label) for item, label in zip(panels.items(), xlabels, strict=True)]
     return Plot(figure, pd.concat(tables, ignore_index=True))

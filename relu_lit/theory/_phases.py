@@ -14,7 +14,7 @@ from relu_lit._jit import jit
 
 SHORT_PHASE = 64  # below this the contour would wrap around the origin; stepping is as fast
 SMALLEST, LARGEST = 1e-270, 1e270
-ALLOWANCE = 1e-12  # of the sum of the terms' sizes: a hundred times the error that we measure
+ALLOWANCE = 1e-12  # for rounding and quadrature, as a share of the sum of the terms' sizes
 _VECTORISE = {"reassoc", "contract"}  # not the flags that assume finite values
 
 # The upper half of Talbot's contour, with the parameters of Trefethen, Weideman and Schmelzer.
@@ -188,7 +188,9 @@ def advance(
         steps, stepsize = lengths[phase], stepsizes[phase]
         coupling, forcing = stepsize**2 * shared, stepsize**2 * noise_variance
         for i in range(d):
-            decay[i] = stepsize * (spectrum[i] - stepsize * own[i])
+            # Near the edge of stability these cancel, and N steps multiply the rounding error.
+            shrink, grow = (1 - side * 1e-15) * spectrum[i], (1 + side * 1e-15) * own[i]
+            decay[i] = stepsize * (shrink - stepsize * grow)
         if steps < SHORT_PHASE:
             for _ in range(steps):
                 _step(state, spectrum, mass, decay, coupling, forcing, stepsize, side)
@@ -209,7 +211,7 @@ def advance(
             state, spectrum, mass, decay, coupling, forcing, stepsize, steps, gap, average
         )
         exponent = steps * math.log1p(-gap)
-        if abs(exponent) > 1e4:  # far past overflow or underflow, where digits no longer matter
+        if abs(exponent) > 1e12:  # too large to place the contour, and far past over- or underflow
             value[:], size[:] = (1.0 if side > 0 else 0.0), 0.0
         root = math.exp(exponent / 2)
         for row in range(len(state)):

@@ -4,7 +4,7 @@ Every function here is "as printed", with N_eff = ⌊N / log₂ N⌋ and schedul
 enters through E(w0 − w*)². The constants that make each one a true bound are ours.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from relu_lit import _checks
 from relu_lit._checks import Floats
-from relu_lit.features import Features, Gaussian
+from relu_lit.features import Features, is_gaussian
 from relu_lit.problems import Problem, check_problem
 from relu_lit.schedules import STEP_DECAY, effective_size
 from relu_lit.starts import Start, initial_error
@@ -65,7 +65,7 @@ def noise_shares(spectrum: ArrayLike, n: int, stepsize: float) -> Floats:
 def hypercontractivity(features: Features) -> tuple[float, float]:
     """The best α and β of Assumption 4.6. β = 0 means that part (B) fails."""
     live = features.spectrum[features.spectrum > 0]
-    if isinstance(features, Gaussian):
+    if is_gaussian(features):
         return 3.0, 2.0 if len(live) == 1 else 1.0
     with np.errstate(over="ignore"):
         return float(1 / live.min()), 0.0
@@ -74,6 +74,7 @@ def hypercontractivity(features: Features) -> tuple[float, float]:
 def stepsize_limit(statement: str, features: Features) -> float:
     """The γ0 below which a theorem applies, as printed.
 
+    >>> from relu_lit import Gaussian
     >>> stepsize_limit("4.7(1)", Gaussian([0.75, 0.25])) == 1 / 12
     True
     """
@@ -130,7 +131,7 @@ CONSTANTS = {
 class Setting:
     """A problem, a start, a sample size and an initial stepsize; its methods are the theorems.
 
-    ``k`` replaces the k* of (7), where a theorem leaves that index free.
+    ``k`` replaces the k* of (7) in the upper bounds, which leave that index free.
 
     >>> import relu_lit as rl
     >>> problem = rl.Problem(rl.Bernoulli([1.0]), [1.0], noise_std=1.0)
@@ -183,7 +184,7 @@ class Setting:
 
     def bernoulli_lower(self) -> Rate:
         """Theorem 4.5(2), and Theorem 6.1 without Ψ."""
-        return self._rate(self.bias(1), 0.0)
+        return replace(self, k=None)._rate(self.bias(1), 0.0)
 
     def hypercontractive_upper(self) -> Rate:
         """Theorem 4.7(1)."""
@@ -194,13 +195,15 @@ class Setting:
         """Theorem 4.7(2)."""
         beta = hypercontractivity(self.problem.features)[1]
         tail = self._energy[~_head(self._reach(None), None)].sum()
-        return self._rate(self.bias(1 / 2, 2), beta * float(tail))
+        return replace(self, k=None)._rate(self.bias(1 / 2, 2), beta * float(tail))
 
     def averaged(self, *, upper: bool, as_printed: bool = False) -> Rate:
         """Theorem B.5, with N where the paper prints N_eff, unless ``as_printed``."""
         constant = hypercontractivity(self.problem.features)[0 if upper else 1]
-        bias, echo = self.mixed_norm(self.n, power=2), constant * self.mixed_norm(self.n)
-        return self._rate(bias, echo, None if as_printed else self.n)
+        length = None if as_printed else self.n
+        fixed = replace(self, k=int(_head(self._reach(length), self.k if upper else None).sum()))
+        bias, echo = fixed.mixed_norm(self.n, power=2), constant * fixed.mixed_norm(self.n)
+        return fixed._rate(bias, echo, length)
 
     def snr(self, noise_level: float) -> float:
         """The SNR of Theorem 5.2, where ``noise_level`` is the σ² of (8)."""

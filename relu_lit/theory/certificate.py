@@ -5,14 +5,19 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from relu_lit import _checks, schedules
+from relu_lit._checks import Floats
 from relu_lit.problems import Problem, check_problem
-from relu_lit.starts import Start, initial_error
+from relu_lit.starts import Start, initial_error, square
 from relu_lit.theory import recursions
 
 
-def check_well_specified(problem: Problem) -> None:
+def squared_errors(problem: Problem, w0: Start) -> tuple[Floats, float]:
+    """The diagonal of A_0, and σ². A square that underflows stays positive."""
     if not check_problem(problem).well_specified:
         _checks.refuse("problem.labels", problem.labels, "ReLU for a certificate")
+    if not 1e-100 <= problem.spectrum.sum() <= 1e100:
+        _checks.refuse("the spectrum's sum", problem.spectrum.sum(), "from 1e-100 to 1e100")
+    return initial_error(w0, problem.w_star), float(square(problem.noise_std))
 
 
 def certify(
@@ -31,7 +36,8 @@ def certify(
     iterate average (21) instead of the last iterate.
 
     A bound costs O(d) for each constant phase of the schedule, whatever its length. The bounds
-    hold at every stepsize: ``upper`` may be inf, and it rounds a positive risk up to 1e-270.
+    hold at every stepsize. ``upper`` rounds a positive risk up to about 1e-270, and is inf once it
+    has passed 1e270 at any step, even if later phases would bring it back.
 
     >>> import relu_lit as rl
     >>> problem = rl.Problem(rl.Bernoulli([0.8, 0.2]), [1.0, -1.0], noise_std=0.1)
@@ -39,8 +45,7 @@ def certify(
     >>> print(f"{band.lower.item():.2e} {band.upper.item():.2e}")
     1.44e-13 2.88e-13
     """
-    check_well_specified(problem)
-    start = initial_error(w0, problem.w_star)
+    start, noise_variance = squared_errors(problem, w0)
     ns, steps = _checks.sizes(sizes), _checks.stepsizes(stepsizes)
     average = _checks.flag("average", average)
     ends = {
@@ -55,7 +60,7 @@ def certify(
                 parts[end][:, row, column] = recursions.bracket_end(
                     recursion,
                     start,
-                    problem.noise_std**2,
+                    noise_variance,
                     phases,
                     stepsize,
                     upper=end == "upper",

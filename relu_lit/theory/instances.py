@@ -1,6 +1,7 @@
 """Random problems, for measuring the constants that the theorems hide."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,13 @@ def certified(setting: Setting, *, average: bool = False) -> tuple[float, float]
     arguments = setting.problem, setting.w0, setting.n, setting.stepsize
     band = certify(*arguments, schedule=schedule, average=average)
     return band.lower.item(), band.upper.item()
+
+
+def rescaled(setting: Setting) -> Setting:
+    """The same Gaussian problem with λ_1 = 1, so that tr H may be as large as d."""
+    problem = setting.problem
+    features = Gaussian(problem.spectrum / problem.spectrum.max())
+    return replace(setting, problem=Problem(features, problem.w_star, problem.noise_std))
 
 
 def survey(part: str, count: int, seed: int) -> pd.DataFrame:

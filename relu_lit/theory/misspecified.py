@@ -4,7 +4,7 @@ import numpy as np
 
 from relu_lit import _label_risk
 from relu_lit._checks import Floats
-from relu_lit.features import Gaussian, relu
+from relu_lit.features import is_gaussian, relu
 from relu_lit.problems import Problem
 from relu_lit.schedules import STEP_DECAY
 from relu_lit.starts import initial_error
@@ -17,7 +17,7 @@ CONSTANT = 12  # of Theorem 5.2, as the book proves it
 def limit(problem: Problem) -> Floats:
     """w∞ = 2H⁻¹E[yx], the one point where GLM-tron's mean update vanishes."""
     v, labels = problem.w_star, problem.labels
-    if not isinstance(problem.features, Gaussian):
+    if not is_gaussian(problem.features):
         return labels(v) - labels(-v)
     scale = float(np.sqrt(problem.features.squared_norm(v)))
     return 2 * _label_risk.gaussian_moments(labels, scale)[0] / scale * v if scale else 0 * v
@@ -48,7 +48,7 @@ def noise_level(problem: Problem, centre: Floats | None = None) -> float:
     """The least σ² with E[(y − ReLU(x·centre))²·xxᵀ] ⪯ σ²H. By default, that of (8)."""
     features, v, labels = problem.features, problem.w_star, problem.labels
     w = problem.optimum if centre is None else centre
-    if not isinstance(features, Gaussian):
+    if not is_gaussian(features):
         squares = (labels(v) - relu(w)) ** 2 + (labels(-v) - relu(-w)) ** 2
         return float(squares[problem.spectrum > 0].max() / 2 + problem.noise_std**2)
     # The residual depends on two standard normals: z along v, and g across it.

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from relu_lit import _checks, schedules
 from relu_lit.problems import Problem
-from relu_lit.starts import Start, initial_error
+from relu_lit.starts import Start
 from relu_lit.theory import recursions
-from relu_lit.theory.certificate import check_well_specified
+from relu_lit.theory.certificate import squared_errors
 
 _ALL_SIZES_UP_TO = 64  # here the schedule's phases are so short that the bound is far from monotone
 _LARGEST_STEPPED = 2**20  # a schedule without known phases costs O(Nd) for each bound
@@ -38,24 +39,26 @@ def plan(
 
     The stepsize is tuned freely, or chosen from ``stepsizes``. The result always certifies the
     target. That no smaller n does is checked for n ≤ 64 and for the sizes just below the answer;
-    between them, the search relies on the tuned bound falling as n grows.
+    between them, the search relies on the tuned bound falling as n grows. It evaluates a
+    few hundred bounds, which takes seconds at large d, or minutes at large n with a schedule that
+    is a plain function.
 
     >>> import relu_lit as rl
     >>> problem = rl.Problem(rl.Bernoulli([0.8, 0.2]), [1.0, -1.0], noise_std=0.1)
     >>> plan(problem, [0.0, 0.0], target=1e-4, stepsizes=[0.5, 0.1]).n
     767
     """
-    check_well_specified(problem)
+    start, noise = squared_errors(problem, w0)
     target = _checks.number("target", target, 0, strict=True)
     average = _checks.flag("average", average)
     grid = None if stepsizes is None else _checks.stepsizes(stepsizes)
-    start = initial_error(w0, problem.w_star)
     recursion = recursions.Recursion.of(problem.features, recursions.UPPER)
 
+    phases = lru_cache(maxsize=1)(lambda n: schedules.phases(schedule, n))
+
     def at(n: int, stepsize: float) -> Plan:
-        phases, noise = schedules.phases(schedule, n), problem.noise_std**2
         parts = recursions.bracket_end(
-            recursion, start, noise, phases, stepsize, upper=True, average=average
+            recursion, start, noise, phases(n), stepsize, upper=True, average=average
         )
         return Plan(n, float(stepsize), float(sum(parts)))
 
@@ -66,15 +69,7 @@ def plan(
 
     piecewise = isinstance(schedule, schedules.PiecewiseConstant)
     largest = _checks.LARGEST_COUNT if piecewise else _LARGEST_STEPPED
-    failing, best = 0, tuned(1)
-    while best.bound > target:
-        if best.n == largest:
-            raise ValueError(
-                f"target {target:g} is out of reach: the search stops at n = {largest:.3g}, "
-                f"where the certified risk is {best.bound:.3g}"
-            )
-        failing = best.n
-        best = tuned(failing + 1 if failing < _ALL_SIZES_UP_TO else min(8 * failing, largest))
+    failing, best = _any_size(tuned, target, largest)
     while True:
         best = _first_size(at, failing, best, target)
         # Rounding N_eff down makes the bound a sawtooth, whose teeth are about log₂ n wide.
@@ -93,6 +88,23 @@ def _bound(candidate: Plan) -> float:
     return candidate.bound
 
 
+def _any_size(tuned: Callable[[int], Plan], target: float, largest: int) -> tuple[int, Plan]:
+    """Some plan that meets the target, and the largest smaller size seen to miss it."""
+    tried = [tuned(1)]
+    while tried[-1].bound > target and (n := tried[-1].n) < largest:
+        tried.append(tuned(n + 1 if n < _ALL_SIZES_UP_TO else min(8 * n, largest)))
+    # With fixed stepsizes the bound can dip and rise again between two of those sizes.
+    for factor in 8.0 ** (0.5 ** np.arange(1, 14)):
+        best = min(tried, key=_bound)
+        if best.bound <= target:
+            return max((other.n for other in tried if other.n < best.n), default=0), best
+        tried += [tuned(int(np.clip(n, 1, largest))) for n in (best.n / factor, best.n * factor)]
+    raise ValueError(
+        f"target {target:g} is out of reach: of the sizes tried, up to {largest:.3g}, the best "
+        f"is n = {best.n}, which certifies {best.bound:.3g}"
+    )
+
+
 def _first_size(at: Callable[[int, float], Plan], failing: int, best: Plan, target: float) -> Plan:
     """Bisect on n, at the stepsize of ``best``."""
     while best.n - failing > 1:
@@ -108,6 +120,8 @@ def _tune(at: Callable[[float], Plan], trace: float, n: int) -> Plan:
     """Scan from past the edge of stability to a stepsize that barely moves, then zoom in."""
     scan = 16 / trace * 0.25 ** np.arange(n.bit_length() // 2 + 6)
     best = min(map(at, scan), key=_bound)
+    if best.stepsize == scan[-1]:  # the start is so good that it is best to stay there
+        best = min(map(at, scan[-1] * 1e-4 ** np.arange(20)), key=_bound)
     for factor in 2.0 ** (0.5 ** np.arange(9)):
         best = min(best, at(best.stepsize * factor), at(best.stepsize / factor), key=_bound)
     return best

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from relu_lit._checks import Floats
-from relu_lit.features import Features, Gaussian
+from relu_lit.features import Features, is_gaussian
 from relu_lit.schedules import Phases
 from relu_lit.theory import _phases
 
@@ -30,7 +30,7 @@ class Recursion:
     @classmethod
     def of(cls, features: Features, weight: float) -> "Recursion":
         """The diagonal of A − (γ/2)(HA + AH) + weight·γ² M∘A + γ²σ²H."""
-        if isinstance(features, Gaussian):
+        if is_gaussian(features):
             return cls.gaussian(features.spectrum, weight)
         return cls(features.spectrum, weight * features.spectrum, 0.0, features.spectrum)
 
@@ -62,7 +62,9 @@ class Recursion:
         spectrum, mass, own = self.spectrum[live], self.mass[live], self.own[live]
         lengths, stepsizes = phases.lengths, stepsize * phases.multipliers
         state = np.zeros((3 if average else 1, len(spectrum)))
-        state[0] = start[live]
+        # Below SMALLEST, squares have lost their digits. Raising the start covers both.
+        state[0] = np.where(start[live] > _phases.SMALLEST, start[live], _phases.SMALLEST * upper)
+        noise_variance = noise_variance if noise_variance > _phases.SMALLEST else 0.0
         side = 1.0 if upper else -1.0
         batch = max(1, _WORK_PER_CALL // len(spectrum))
         for first in range(0, len(lengths), batch):

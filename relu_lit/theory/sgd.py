@@ -4,7 +4,7 @@ import numpy as np
 
 from relu_lit import _checks
 from relu_lit._checks import Floats
-from relu_lit.features import Bernoulli, relu
+from relu_lit.features import Bernoulli
 from relu_lit.problems import Problem
 from relu_lit.schedules import STEP_DECAY
 from relu_lit.starts import RandomStart, Start, check_start
@@ -39,14 +39,15 @@ def noiseless_risk(problem: Problem, w0: Start, n: int, stepsize: float) -> floa
     return float(problem.spectrum @ remaining) / 2 + plateau(problem, w0)
 
 
-def psi(problem: Problem, paths: Floats, stepsizes: Floats) -> Floats:
-    """Theorem 6.1's Ψ along each SGD path, of shape (run, N + 1, d). Its mean over runs is Ψ.
+def _wrong_side(problem: Problem, w: Floats) -> Floats:
+    """The diagonal of F(w): (λ_i / 2)·w*_i·(w*_i − w_i) where w_i has the wrong sign."""
+    w_star = problem.w_star
+    return problem.spectrum / 2 * (w * w_star < 0) * w_star * (w_star - w)
 
-    F(w) is diagonal, with entries (λ_i / 2)·w*_i·(w*_i − w_i) where w_i has the wrong sign.
-    """
-    spectrum, w_star = problem.spectrum, problem.w_star
-    opposed = relu(-paths[:, :-1] * w_star)
-    F = spectrum / 2 * np.where(opposed > 0, w_star**2 + opposed, 0.0)
+
+def psi(problem: Problem, paths: Floats, stepsizes: Floats) -> Floats:
+    """Theorem 6.1's Ψ along each SGD path, of shape (run, N + 1, d). Its mean over runs is Ψ."""
+    spectrum, F = problem.spectrum, _wrong_side(problem, paths[:, :-1])
     survival = np.cumprod(1 - stepsizes[:0:-1, None] * spectrum, axis=0)[::-1]
     survival = np.vstack([survival, np.ones(problem.d)])
     weights = (stepsizes * (1 - stepsizes))[:, None] * survival * spectrum
@@ -56,3 +57,11 @@ def psi(problem: Problem, paths: Floats, stepsizes: Floats) -> Floats:
 def tuning_constant(snr: float) -> float:
     """Theorem 6.2's constant when ‖w0 − w*‖² ≤ snr·σ², as the book proves it."""
     return 189 + 107 * snr
+
+
+def noisy_step(problem: Problem, w: Floats, stepsize: float) -> Floats:
+    """E(w − w*)² in each coordinate, after one SGD step from a w with no zero coordinate."""
+    spectrum, w_star, gamma = problem.spectrum, problem.w_star, stepsize
+    kept = (1 - gamma * spectrum + gamma**2 * spectrum / 2) * (w - w_star) ** 2
+    added = gamma**2 * spectrum / 2 * (problem.noise_std**2 + (w * w_star < 0) * w_star**2)
+    return kept + added + 2 * gamma * (1 - gamma) * _wrong_side(problem, w)

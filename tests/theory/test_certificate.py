@@ -184,3 +184,30 @@ def test_refuses_bad_input(change, message):
     good = {"problem": rl.Problem(rl.Gaussian([1]), [1]), "w0": [0], "sizes": 9, "stepsizes": 0.1}
     with pytest.raises(ValueError, match=message):
         rl.certify(**good | change)
+
+
+@pytest.mark.parametrize(
+    ("law", "w0", "noise_std", "n", "stepsize"),
+    [
+        (rl.Bernoulli, 1.0, 0.0, 10**12, 2.000000000001),
+        (rl.Bernoulli, 1.0, 0.0, 10**8, 1.99999999),
+        (rl.Gaussian, 1.0, 1e-6, 10**13, 2 / 3),
+        (rl.Gaussian, 0.0, 1e-170, 10**4, 3.0),
+    ],
+)
+def test_true_at_the_edge_of_stability_and_of_underflow(law, w0, noise_std, n, stepsize):
+    problem = rl.Problem(law([1.0]), [0.0], noise_std)
+    band = rl.certify(problem, [w0], n, stepsize, schedule=rl.Constant())
+    arguments = problem.spectrum, np.array([w0]), noise_std, rl.Constant().phases(n), stepsize
+    assert band.lower.item() <= exact_power(law, *arguments, 0.25)
+    assert band.upper.item() >= exact_power(law, *arguments, 0.5)
+
+
+def test_refuses_what_it_has_no_formula_or_digits_for():
+    class Uniform(rl.features.Features):
+        sample = relu_distance = None
+
+    with pytest.raises(ValueError, match="Gaussian or Bernoulli"):
+        rl.certify(rl.Problem(Uniform([1.0]), [1.0]), [0.0], 10, 0.1)
+    with pytest.raises(ValueError, match="sum must be from 1e-100 to 1e100"):
+        rl.certify(rl.Problem(rl.Gaussian([1e160]), [1.0]), [0.0], 10, 0.1)

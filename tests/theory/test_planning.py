@@ -40,3 +40,16 @@ def test_says_when_the_target_is_out_of_reach():
         rl.plan(problem_of(rl.Gaussian), np.zeros(6), 1e-6, stepsizes=0.1, schedule=rl.Constant())
     with pytest.raises(ValueError, match="target must be a finite number above 0"):
         rl.plan(problem_of(rl.Gaussian), np.zeros(6), 0)
+
+
+def test_finds_a_dip_between_the_sizes_that_it_probes():
+    problem = rl.Problem(rl.Bernoulli([0.99, 0.01]), [1.0, 0.0], 1.0)
+    upper = rl.certify(problem, [0, 0], range(1, 600), 0.05, schedule=rl.Constant()).upper[:, 0]
+    found = rl.plan(problem, [0, 0], 0.02543, stepsizes=0.05, schedule=rl.Constant())
+    assert found.n == upper.n[upper <= 0.02543][0]
+
+
+@pytest.mark.parametrize("target", [1e-12, 1e-30])
+def test_a_start_at_the_teacher_needs_one_sample(target):
+    problem = problem_of(rl.Gaussian)
+    assert rl.plan(problem, problem.w_star, target).n == 1

@@ -1,0 +1,54 @@
+"""Every chapter on the paper stays true, and warns of nothing but divergence, at its edges."""
+
+import re
+
+import pytest
+
+CHAPTERS = [
+    "problem",
+    "landscape",
+    "recursions",
+    "well_specified",
+    "misspecified",
+    "sgd_comparison",
+]
+SMALL = {"d": 3, "runs": 30, "sizes": [128, 512], "instances": 2, "points": 50, "steps": 2}
+EDGES = {
+    "one dimension, no noise": {"d": 1, "noise_std": 0, "sizes": [128, 8192], "slope": 0},
+    "one run of one tiny size": {"d": 2, "runs": 1, "sizes": [1], "steps": 1, "instances": 1},
+    "from zero, N up to 100": {"d": 2, "start_std": 0, "sizes": [10, 100], "exponent": 0},
+    "diverging": {"stepsize": 100, "stepsizes": [50, 100], "sizes": [128, 20_000], "exponent": 10},
+    "other choices": {
+        "law": "bernoulli",
+        "spectrum": "geometric",
+        "schedule": "cosine",
+        "average": True,
+        "slope": 1,
+        "noise_std": 5,
+        "stepsizes": [0.3, 1, 100],
+        "largest_gaussian_size": 50,
+    },
+}
+
+
+@pytest.mark.parametrize("edge", EDGES)
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_no_claim_fails(run_chapter, name, edge):
+    claims, text = run_chapter(name, draw=True, **SMALL | EDGES[edge])
+    assert any(claim.verdict == "holds" for claim in claims)
+    assert not re.search(r"\bnan\b", text, re.IGNORECASE)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "reason"),
+    [
+        ({"sizes": [100]}, "N > 100"),
+        ({"runs": 1}, "10 runs"),
+        ({"stepsize": 0.6}, "stepsize below"),
+    ],
+)
+def test_a_theorem_outside_its_conditions_is_not_tested(run_chapter, parameters, reason):
+    claims, _ = run_chapter("well_specified", **SMALL | parameters)
+    claim = next(claim for claim in claims if claim.about == ("Theorem 4.5",))
+    assert claim.verdict == "hypotheses not met"
+    assert reason in claim.evidence

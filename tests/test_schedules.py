@@ -1,0 +1,56 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import relu_lit as rl
+from relu_lit import schedules
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(2, 3000))
+def test_step_decay_is_equation_2(n):
+    length = math.floor(n / math.log2(n))
+    assert rl.StepDecay()(n).tolist() == [0.5 ** ((t - 1) // length) for t in range(1, n + 1)]
+
+
+@pytest.mark.parametrize(
+    "schedule", [rl.StepDecay(), rl.StepDecay(10, 1), rl.StepDecay(1, 1), rl.Constant()]
+)
+@pytest.mark.parametrize("n", [1, 10**18])
+def test_phases_cover_any_size_in_little_memory(schedule, n):
+    lengths, multipliers = schedules.phases(schedule, n)
+    assert lengths.sum() == n
+    assert lengths.min() >= 1
+    assert len(lengths) < 400
+    assert multipliers[0] == 1
+
+
+def test_a_function_is_merged_into_phases():
+    lengths, multipliers = schedules.phases(lambda n: [1, 1, 0.5, 0.5, 0.5, 1], 6)
+    assert (lengths.tolist(), multipliers.tolist()) == ([2, 3, 1], [1, 0.5, 1])
+
+
+def test_the_smooth_schedules_have_their_shape():
+    assert schedules.cosine(4) == pytest.approx([1, 0.8535534, 0.5, 0.1464466])
+    values = schedules.warmup_stable_decay(100)
+    assert values[[0, 4, 80, 90, 99]] == pytest.approx([0.2, 1, 1, 0.5, 0.05])
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: rl.StepDecay(drop=0.5), "drop must be"),
+        (lambda: rl.StepDecay(phase_length=0), "phase_length must be"),
+        (lambda: rl.StepDecay(phase_length=lambda n: np.nan)(5), r"phase_length\(5\)"),
+        (lambda: schedules.phases(lambda n: [1], 3), r"schedule\(3\) must be a vector of length 3"),
+        (lambda: schedules.phases(lambda n: [-1], 1), "at least 0"),
+        (lambda: schedules.phases(rl.Constant, 3), r"Constant\(\)"),
+        (lambda: schedules.phases(schedules.cosine, 10**12), r"needs 8e\+03 GB"),
+    ],
+)
+def test_bad_input_is_named(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()
