@@ -2,18 +2,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+IN_PARALLEL := -n auto --maxprocesses 4
 SITE := _build/html/index.html
 SOURCES := $(wildcard index.md _config.yml _toc.yml) $(shell find book relu_lit -type f \
 	! -path '*/.*' ! -path '*/__pycache__/*' ! -name '*[!A-Za-z0-9_.-]*')
 
-.PHONY: book test test-install lint bench pdf refresh
+.PHONY: book test test-seeds test-install lint bench pdf refresh
 
 book: $(SITE)
 	@echo "Open $(SITE) in a browser."
 
 # The browser tests read the site. A notebook's cells must stay together on one worker.
 test: $(SITE)
-	$(BIN)/pytest --nbval --nbval-current-env -n auto --maxprocesses 4 --dist loadfile -rfEs
+	$(BIN)/pytest --nbval --nbval-current-env $(IN_PARALLEL) --dist loadfile -rfEs
+
+test-seeds: $(READY)
+	$(BIN)/pytest -m seeds $(IN_PARALLEL) tests/chapters/test_seeds.py
 
 test-install: $(READY)
 	$(BIN)/pytest .ci/test_installed.py

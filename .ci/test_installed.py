@@ -117,7 +117,7 @@ def test_install_from_a_git_url(relu_lit, programs, dist, tmp_path_factory):
     call(*git, "add", ".")
     call(*git, "commit", "--no-gpg-sign", "--no-verify", "-m", "Test")
     call(programs / "pip", "uninstall", "--yes", "relu-lit")
-    install(programs, f"relu-lit @ git+{repository.as_uri()}")
+    install(programs, f"git+{repository.as_uri()}")
 
     relu_lit("run landscape -p points 50 --out mine")
     assert Path("mine/landscape.html").is_file()

@@ -120,8 +120,6 @@ class Sweep:
         say(f"finished  {label} ({records.tally(record)})")
 
     def _gather(self) -> None:
-        (self.out / FIGURES).mkdir(parents=True, exist_ok=True)
-        (self.out / POINTS).mkdir(exist_ok=True)
         texts = Tables(self.out, self.jobs, self.finished, self.errors).by_path()
         if not self.force:
             folders.check_free(self.out, sorted(set(texts) - self._written))
@@ -130,7 +128,10 @@ class Sweep:
         self._written = set(texts)
         description = {"format": FORMAT, "version": VERSION, "chapter": self.chapter}
         description |= {"grid": self.grid, "points": list(self.jobs), "tables": list(texts)}
-        folders.write_whole(self.out / SWEEP, [json_text(description)])
+        self.out.mkdir(parents=True, exist_ok=True)
+        folders.write_whole(self.out / SWEEP, [json_text(description)])  # first: it claims the rest
+        (self.out / FIGURES).mkdir(exist_ok=True)
+        (self.out / POINTS).mkdir(exist_ok=True)
         for name, text in texts.items():
             folders.write_whole(self.out / name, text)
 
