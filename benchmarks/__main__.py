@@ -1,0 +1,80 @@
+"""Measure everything, and print the tables of the book's page on performance."""
+
+import argparse
+import os
+import platform
+import re
+import sys
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+import llvmlite.binding
+from threadpoolctl import threadpool_info
+
+from benchmarks import comparison, targets
+from benchmarks.measuring import ROOT, table
+from relu_lit._resources import available_cores
+
+PAGE = ROOT / "book/reference/performance.md"
+BEGIN, END = "% begin: python -m benchmarks --write\n", "% end: python -m benchmarks --write\n"
+
+
+def hardware(load: float) -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    processor = named[1] if named else platform.machine()
+    kernels = {str(each["architecture"]) for each in threadpool_info() if "architecture" in each}
+    blas = f", BLAS kernels for {' and '.join(sorted(kernels))}" if kernels else ""
+    packages = (f"{name} {version(name)}" for name in ("NumPy", "numba", "JAX", "scikit-learn"))
+    return (
+        f"Measured on {available_cores()} cores of {processor} "
+        f"({llvmlite.binding.get_host_cpu_name()}{blas}), {platform.system()}, "
+        f"Python {platform.python_version()}, {', '.join(packages)}. "
+        f"The load average at the start was {load:.1f}."
+    )
+
+
+def measure() -> str:
+    load = os.getloadavg()[0]
+    print("Comparing with the baselines...", file=sys.stderr)
+    agreement = comparison.agreement()
+    race, results = comparison.race()
+    profile = comparison.profile()
+    for group in targets.ALL:
+        print(f"Measuring {group.__name__.replace('_', '-')}...", file=sys.stderr)
+        results += group()
+    rows = [[*each[:3], "yes" if each.met else "**no**"] for each in results]
+    sections = [
+        hardware(load),
+        "### Against the baselines",
+        race,
+        agreement,
+        "### Targets",
+        table(["Work", "Measured", "Target", "Met"], rows),
+        "### Where the time goes",
+        profile,
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def write_page(report: str) -> None:
+    before, rest = PAGE.read_text(encoding="utf-8").split(BEGIN)
+    PAGE.write_text(f"{before}{BEGIN}\n{report}\n{END}{rest.split(END)[1]}", encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("--write", action="store_true", help=f"also put the tables in {PAGE.name}")
+    write = parser.parse_args().write
+    if not find_spec("jax"):
+        parser.exit(1, "A baseline needs JAX: run `make bench`, or `pip install -e '.[bench]'`.\n")
+    os.environ["RELU_LIT_PROGRESS"] = "0"
+    report = measure()
+    print(report)
+    if write:
+        write_page(report)
+
+
+if __name__ == "__main__":
+    main()
