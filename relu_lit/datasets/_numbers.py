@@ -49,6 +49,9 @@ def number(cell: str, mark: str) -> float:
     >>> number("(1,234.5)", "."), number("1 234,5 €", ","), number("12%", "."), number("1,5", ".")
     (-1234.5, 1234.5, 0.12, nan)
     """
+    other = "," if mark == "." else "."
+    if other in cell and len(tail := cell.rpartition(other)[2]) != 3 and tail.isdecimal():
+        return math.nan  # the common way to fail, decided quickly
     value = _plain(cell, mark)
     if not math.isnan(value) or not cell or cell[0].isalpha():
         return value
@@ -82,9 +85,8 @@ class _Readings(NamedTuple):
         return np.flatnonzero(~np.isnan(mine) & np.isnan(other))
 
     def marks(self) -> set[str]:
-        """The marks that a column of numbers proves. A text column proves nothing."""
-        numbers = np.count_nonzero(~np.isnan(self.point) | ~np.isnan(self.comma))
-        return {mark for mark in ".," if len(self.only(mark))} if numbers else set()
+        """The marks that a column of numbers proves."""
+        return {mark for mark in ".," if len(self.only(mark))}
 
 
 def _read(cells: Cells, mark: str) -> Floats:
@@ -122,7 +124,8 @@ def read_columns(
                 f"and a decimal comma on line {lines[comma]} ({shown(cells[comma])}); use one"
             )
         if len(marks) != 1:
-            for row in np.flatnonzero((readings.point != readings.comma) & ~np.isnan(readings[0])):
+            differ = (readings.point != readings.comma) & ~np.isnan(readings.point)
+            for row in np.flatnonzero(differ).tolist():
                 if separator == ";" or "," in cells[row] or "," in marks:
                     raise AmbiguousDecimal(
                         f"{shown(cells[row])} on line {lines[row]} could be "

@@ -9,7 +9,7 @@ from relu_lit._checks import Floats
 from relu_lit.features import relu
 
 DIRECTIONS = 100
-COPIES = 39  # a symmetric table outdoes all its copies about one time in 40
+COPIES = 39  # by chance, a symmetric table outdoes them all about one time in 40 on each measure
 _RESOLVED = 1e-10  # an eigenvalue below this share of the largest counts as zero
 _STARTS, _STEPS = 20, 40
 _LEADING = 30  # the search for β costs the cube of its dimension
@@ -54,7 +54,9 @@ class Symmetry(NamedTuple):
 
     @property
     def violated(self) -> bool:
-        return bool(self.shares.max() > self.copies.max() + 1e-9)
+        """The worst direction shows one skewed feature, and the mean shows many mild ones."""
+        excess = [f(self.shares) - f(self.copies, axis=1).max() for f in (np.max, np.mean)]
+        return bool(max(excess) > 1e-9)
 
 
 def symmetry(X: Floats, rng: np.random.Generator) -> Symmetry:

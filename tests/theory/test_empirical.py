@@ -30,7 +30,7 @@ def test_an_exponential_has_its_known_share(rng):
 
 def test_symmetric_laws_seldom_raise_the_alarm(rng):
     tables = [centred(rng.standard_t(5, (100, 3))) for _ in range(100)]
-    assert sum(empirical.symmetry(X, rng).violated for X in tables) <= 8
+    assert sum(empirical.symmetry(X, rng).violated for X in tables) <= 12  # 5 are expected
 
 
 def test_alpha_and_beta_match_a_scan_of_the_plane(rng):

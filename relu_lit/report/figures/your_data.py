@@ -25,6 +25,7 @@ BASELINES = {
 }
 _LISTED = 12  # notes or names that are shown before the rest are folded or counted
 _MOST_NOTES = 200
+_HEAVY = 5
 
 
 def _listed(words: list[str]) -> str:
@@ -110,8 +111,10 @@ def sides(found: Symmetry) -> Plot:
 
 
 def label(method: str) -> str:
-    algorithm, comma, rest = method.partition(",")
-    return BASELINES[method][0] if method in BASELINES else plots.NAMES[algorithm] + comma + rest
+    if method in BASELINES:
+        return BASELINES[method][0]
+    algorithm, _, way = method.partition(", ")
+    return f"{plots.NAMES[algorithm]}, one pass" if way else f"whitened {plots.NAMES[algorithm]}"
 
 
 def learning(errors: xr.DataArray) -> Plot:
@@ -165,7 +168,7 @@ def comparison(errors: xr.DataArray) -> str:
     def against(method: str) -> str:
         ours, theirs = last.sel(model="glmtron", drop=True), last.sel(model=method, drop=True)
         gap, error = mean_and_error(ours - theirs)
-        if abs(gap) <= max(3 * error, 0.01 * theirs.mean(), 1e-6):
+        if abs(gap) <= max(3 * float(error), 0.01 * float(theirs.mean()), 1e-6):
             return "is not clearly different from"
         return "loses to" if gap > 0 else "beats"
 
@@ -190,19 +193,33 @@ def planned(plans: Mapping[float, Plan], rows: int) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def coverage(asymmetric: bool, misspecified: bool, n: int, rank: int) -> str:
-    labels = "the paper's neuron does not fit its labels"
+def coverage(asymmetric: bool, misfit: bool, tails: float, n: int, rank: int) -> str:
+    """``tails`` is the table's α over that of a Gaussian table of the same shape."""
+    # With few rows, a neuron of the right form may still be fitted badly.
+    few = n < max(200, 10 * rank)
+    labels, misspecified = "the paper's neuron does not fit its labels", misfit and not few
     if asymmetric:
         return (
             "**The paper's theorems do not cover this table.** Its features are not symmetric"
             f"{f', and {labels}' * misspecified}. The algorithms still run, but only held-out rows "
             "can say how well."
         )
-    finding = "**We found no violation of the paper's assumptions.**"
-    if misspecified:
+    if tails > _HEAVY:
+        finding = (
+            rf"**The paper's theorems say little about this table.** Its $\alpha$ is "
+            f"{rounded(tails, 2)} times a Gaussian table's, and may be infinite in the population. "
+            f"{f'Also, {labels}. ' * misspecified}We found no asymmetry."
+        )
+    elif misspecified:
         finding = (
             f"**Only the misspecified theory can cover this table,** because {labels}. "
             "We found no asymmetry."
         )
-    weak = " With so few rows, these checks see little." if n < max(200, 10 * rank) else ""
-    return f"{finding} That is no proof: we looked along some directions only.{weak}"
+    elif few:
+        return (
+            "**This table has too few rows to tell whether the theory covers it.** We found no "
+            "asymmetry, but cannot judge the labels. Do not rely on the theorems here."
+        )
+    else:
+        finding = "**We found no violation of the paper's assumptions.**"
+    return f"{finding} That is no proof: we looked along some directions only."

@@ -54,6 +54,12 @@ def test_skewed_features_are_not_covered(run):
     assert "do not cover this table" in run(np.exp(X), clean)
 
 
+def test_heavy_tails_are_named(run):
+    X = np.random.default_rng(0).standard_cauchy((150, 2))
+    X = np.r_[X, -X]
+    assert "say little about this table" in run(X, np.maximum(X[:, 0], 0))
+
+
 def test_labels_that_need_an_intercept(run):
     X, clean, _ = gaussian(500, 2)
     assert "Only the misspecified theory" in run(X, clean + 5)
@@ -62,12 +68,14 @@ def test_labels_that_need_an_intercept(run):
 def test_one_column_and_four_rows(run):
     text = run([1, 2, 4, 8], [0, 1, 1, 3], sizes=[1, 2, 100])
     assert "$H$ has rank 1" in text
-    assert "these checks see little" in text
+    assert "too few rows to tell" in text
 
 
 def test_more_columns_than_rows(run):
     X, clean, _ = gaussian(20, 60)
-    assert "$H$ has rank 19" in run(X, clean, standardise=False)
+    text = run(X * np.logspace(-40, 40, 60), clean, standardise=False)
+    assert "too few rows to tell" in text
+    assert "$H$ has rank 19" in run(X, clean)
 
 
 @pytest.mark.parametrize("value", [0.0, 0.1, -2.0])
