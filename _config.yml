@@ -1,4 +1,4 @@
-title: Learning One ReLU Neuron
+title: Learning one ReLU neuron
 author: The relu-lit developers
 copyright: "2026"
 only_build_toc_files: true
@@ -16,6 +16,7 @@ parse:
 bibtex_bibfiles: [book/references.bib]
 
 html:
+  home_page_in_navbar: false
   favicon: book/_static/icon.svg
   extra_footer: >-
     An independent companion to Wu, Zou, Chen, Braverman, Gu and Kakade,
@@ -32,7 +33,7 @@ sphinx:
     - sphinx.ext.napoleon
     - relu_lit.publish.extension
   config:
-    project: Learning One ReLU Neuron
+    project: Learning one ReLU neuron
     language: en
     include_patterns: [index.md, "book/**"] # or Sphinx reads .venv too
     autodoc_typehints: none

@@ -16,7 +16,9 @@
   while (prose.nextNode()) {
     const text = prose.currentNode;
     if (text.parentElement.closest("pre, code, script, .math, .sig")) continue;
-    if (/\$|\\[A-Za-z([]|[_^]\{|\{[a-z:-]+\}`|\*\*|```/.test(text.data)) report("raw markup", [text]);
+    // Docstrings are also read in a terminal, so they write subscripts as w_{N−1} on purpose.
+    const subscript = /[_^]\{/.test(text.data) && !text.parentElement.closest("dl.py");
+    if (subscript || /\$|\\[A-Za-z([]|\{[a-z:-]+\}`|\*\*|```/.test(text.data)) report("raw markup", [text]);
   }
 
   const page = document.documentElement;

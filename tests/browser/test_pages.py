@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from relu_lit.publish.pdf import PRINTED_WIDTH
+from relu_lit.publish.source import CHAPTERS
+
 FAULTS = Path(__file__).with_name("faults.js").read_text()
 SEPARATION = """() => {
     const light = (rgb) => rgb.match(/[\\d.]+/g).slice(0, 3).reduce((a, b) => a + +b, 0) / 765;
@@ -24,6 +27,18 @@ def test_page_is_sound_in_light_and_dark(visit, page_name, screen, schemes):
         page.wait_for_selector(f"html[data-theme={scheme}]")
         assert page.evaluate(FAULTS) == []
         assert page.evaluate(SEPARATION) * (1 if scheme == "dark" else -1) > 0.6
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_nothing_is_cut_off_on_paper(visit, chapter):
+    page = visit(f"book/{chapter}")
+    page.set_viewport_size({"width": PRINTED_WIDTH, "height": 900})
+    page.emulate_media(media="print")
+    page.evaluate("prepareForPrint()")
+    too_wide = page.locator("div.math, .pst-scrollable-table-container").evaluate_all(
+        "all => all.filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.textContent)"
+    )
+    assert too_wide == []
 
 
 def test_a_page_is_sound_from_disk(visit, site):

@@ -56,7 +56,7 @@ class Ledger(SphinxDirective):
             markdown = ledger.render(records)
         except ValueError as error:
             raise BookError(str(error)) from error
-        return self.parse_text_to_nodes(markdown, allow_section_headings=True)
+        return [nodes.container("", *self.parse_text_to_nodes(markdown), classes=["ledger"])]
 
     def _link(self, docname: str, output: chapters.Output) -> str:
         page = self.env.app.builder.get_relative_uri(self.env.docname, docname)

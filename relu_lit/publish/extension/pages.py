@@ -1,5 +1,6 @@
 """What is done to each page once it is parsed."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -20,6 +21,7 @@ def dress(app: Sphinx, doctree: nodes.document) -> None:
         title = next(doctree.findall(nodes.title))
         title.parent.insert(title.parent.index(title) + 1, _rerun_bar(env, chapter))
     _fold_dropdowns(doctree)
+    _keep_punctuation_with_formulas(doctree)
     _forget_automatic_labels(env)
     if env.config.relu_lit_alone:
         _unlink_other_pages(doctree)
@@ -76,6 +78,17 @@ def _fold_dropdowns(doctree: nodes.document) -> None:
             folded = elements.fold(title.children, body, "proof")
             folded["ids"] = box["ids"]
             _swap(box, folded)
+
+
+def _keep_punctuation_with_formulas(doctree: nodes.document) -> None:
+    """A browser would break the line between a typeset formula and the comma after it."""
+    for formula in list(doctree.findall(nodes.math)):
+        siblings = formula.parent
+        position = siblings.index(formula)
+        after = siblings[position + 1] if position + 1 < len(siblings) else None
+        if isinstance(after, nodes.Text) and (marks := re.match(r"[.,;:?)]+", after)):
+            joined = nodes.inline("", "", formula, nodes.Text(marks[0]), classes=["unbroken"])
+            siblings[position : position + 2] = [joined, nodes.Text(after[marks.end() :])]
 
 
 def _rerun_bar(env: BuildEnvironment, chapter: str) -> nodes.container:

@@ -12,6 +12,7 @@ def test_the_pdf_has_every_page_unfolded_and_links_only_within_itself(executed, 
         pytest.skip(str(missing))
     book = PdfReader(pdf.build_pdf(executed, tmp_path / "out", {}))
     text = " ".join(" ".join(page.extract_text() for page in book.pages).split())
+    assert text.startswith("Front")
     assert text.count("Squares are never negative.") == 2
     assert "The solution is one." in text.partition("--out landscape-run")[2].partition("Ledger")[0]
     assert "Show code" not in text and "Show solution" not in text and "\\ge" not in text
