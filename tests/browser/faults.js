@@ -12,6 +12,12 @@
   const broken = "[data-mjx-error], [data-mml-node=merror], g[fill=red]";
   report("broken TeX", all("mjx-container").filter((math) => math.querySelector(broken)));
 
+  const shrunk = (svg) => {
+    const [drawn, natural] = [svg.getBoundingClientRect(), svg.viewBox.baseVal];
+    return drawn.width < (0.6 * drawn.height * natural.width) / natural.height;
+  };
+  report("too small to read", all("span.math mjx-container > svg").filter(shrunk).map((svg) => svg.parentElement));
+
   const prose = document.createTreeWalker(article, NodeFilter.SHOW_TEXT);
   while (prose.nextNode()) {
     const text = prose.currentNode;

@@ -51,6 +51,7 @@ def test_a_page_is_sound_from_disk(visit, site):
         (r'<span class="math">\(\nosuchcommand\)</span>', "broken TeX"),
         (r'<span class="math">\(\frac{1}\)</span>', "broken TeX"),
         (r'<span class="math">\(x^{2\)</span>', "untypeset"),
+        (f'<span class="math">\\({"x + " * 40}x\\)</span>', "too small to read"),
         ("<p>so $x$ is</p>", "raw markup"),
         ('<table style="width: 900px"><tr><td>wide</td></tr></table>', "out of reach"),
         ('<img src="../../_static/icon.svg" alt="icon.svg">', "no alt text"),
