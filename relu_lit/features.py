@@ -39,7 +39,7 @@ class Features(ABC):
 
     @abstractmethod
     def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
-        """Dense draws, of shape (*shape, d)."""
+        """Dense draws, of shape ``(*shape, d)``."""
 
     @abstractmethod
     def relu_distance(self, w: Floats, v: Floats) -> Floats:

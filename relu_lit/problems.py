@@ -56,7 +56,7 @@ class Problem:
 
     @cached_property
     def optimum(self) -> Floats:
-        """A minimiser of the risk: the paper's w*. With ReLU labels it is ``w_star``."""
+        """A minimiser of the risk, the paper's w*. With ReLU labels it is ``w_star``."""
         if self.well_specified:
             return self.w_star
         from relu_lit import _label_risk  # scipy is slow to import
@@ -81,7 +81,7 @@ class Problem:
     def sample(
         self, shape: int | tuple[int, ...], rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
-        """Dense features of shape (*shape, d), and their labels."""
+        """Dense features of shape ``(*shape, d)``, and their labels."""
         shape = tuple(_checks.count("shape", n) for n in _checks.as_list(shape))
         X = self.features.sample(shape, rng)
         return X, self.labels(X @ self.w_star) + self.noise_std * rng.standard_normal(shape)

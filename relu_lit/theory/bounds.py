@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from relu_lit import _checks
 from relu_lit._checks import Floats
@@ -26,7 +26,7 @@ def _reach(spectrum: ArrayLike, length: int, stepsize: float) -> Floats:
     return length * stepsize * _checks.vector("spectrum", spectrum, minimum=0)
 
 
-def _head(reach: Floats, k: int | None) -> Floats:
+def _head(reach: Floats, k: int | None) -> NDArray[np.bool_]:
     """Which directions are among the k largest; by default, those that (7) selects."""
     if k is None:
         return reach >= 1

@@ -66,7 +66,7 @@ def certify(
                     upper=end == "upper",
                     average=average,
                 )
-    variables = {}
+    variables: dict[str, Floats] = {}
     for end, (bias, variance) in parts.items():
         variables |= {end: bias + variance, f"{end}_bias": bias, f"{end}_variance": variance}
     return xr.Dataset(

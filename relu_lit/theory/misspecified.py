@@ -54,7 +54,7 @@ def noise_level(problem: Problem, centre: Floats | None = None) -> float:
     # The residual depends on two standard normals: z along v, and g across it.
     scale, length = (float(np.sqrt(features.squared_norm(u))) for u in (v, w))
     angle = features.angle(w, v)
-    along, across = length * np.cos(angle), max(length * np.sin(angle), 1e-100)
+    along, across = length * np.cos(angle), np.maximum(length * np.sin(angle), 1e-100)
     z, z_weights = _normal_rule(np.array([0.0, *labels.knots]) / (scale or 1.0))
     z = z[:, None]
     g, g_weights = _normal_rule(-along * z / across)

@@ -74,7 +74,8 @@ def samples(data: Mapping[str, tuple[Floats, Floats]], w_star: Floats) -> Plot:
     tables = []
     for axes, (title, (X, y)) in zip(grid, data.items(), strict=True):
         distinct, first, counts = np.unique(X, axis=0, return_index=True, return_counts=True)
-        dots = axes.scatter(*distinct.T, c=y[first], s=14 + 3 * (counts - 1), vmin=0, vmax=top)
+        x1, x2 = distinct.T
+        dots = axes.scatter(x1, x2, c=y[first], s=14 + 3 * (counts - 1), vmin=0, vmax=top)
         axes.axline((0, 0), (-w_star[1], w_star[0]), color=GREY, ls="--", label=r"$x^\top w_* = 0$")
         _frame(axes, title, "x", 2.5)
         tables.append(pd.DataFrame({"panel": title, "x1": X[:, 0], "x2": X[:, 1], "y": y}))

@@ -15,8 +15,7 @@ def simulated(
     samples: xr.DataArray, label: str, colour: str = GLMTRON, style: str = "o-", x: str = "n"
 ) -> Curve:
     """The mean over runs, in a band of two standard errors."""
-    mean, error = (part.squeeze(drop=True) for part in mean_and_error(samples))
-    mean, error = np.atleast_1d(mean.values), np.atleast_1d(error.values)
+    mean, error = (part.values.ravel() for part in mean_and_error(samples))
     low, high = mean - BAND * error, mean + BAND * error
     return Curve(label, samples[x].values, mean, low, high, colour, style)
 
