@@ -66,7 +66,7 @@ def landscape() -> Explorable:
         chart.semilogy(risk, color=colour)
     for point, label, marker in ((START, "$w_0$", "o"), (problem.w_star, "$w_*$", "+")):
         plane.plot(*point, marker, color=plots.INK, markersize=9, fillstyle="none")
-        plane.annotate(label, tuple(point), (7, 7), textcoords="offset points")
+        plane.annotate(label, (point[0], point[1]), (7, 7), textcoords="offset points")
     plane.set(xlabel="first weight", ylabel="second weight", aspect="equal")
     plane.grid(False)
     chart.set(xlabel="step", ylabel="excess risk", ylim=RISK_RANGE)
@@ -107,7 +107,8 @@ def landscape() -> Explorable:
 def _outlines(contours: QuadContourSet) -> list[Any]:
     """The rings that bound each band, from the lowest band up."""
     return [
-        [ring.round(3).tolist() for ring in band.to_polygons()] for band in contours.get_paths()
+        [np.asarray(ring).round(3).tolist() for ring in band.to_polygons()]
+        for band in contours.get_paths()
     ]
 
 
