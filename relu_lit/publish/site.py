@@ -19,6 +19,7 @@ from relu_lit.publish.source import source_root
 
 JUPYTER_BOOK = (sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()")
 PAGE_ASSETS = ("_static", "_images", "_downloads")
+SEARCH_INDEX = b'<script src="searchindex.js"></script>'  # the theme adds it even with search off
 REFERENCES = "## References\n\n```{bibliography}\n```"
 
 
@@ -59,7 +60,7 @@ def render_page(chapter: str, notebook: Path, out: Path) -> Path:
         "include_patterns": [f"{chapter}.ipynb"],
         "html_sidebars": {"**": []},
     }
-    theme = {"article_header_start": [], "disable_search": True, "search_as_you_type": False}
+    theme = {"article_header_start": [], "disable_search": True}
     with _stage(settings, **theme) as stage:
         content = _published(notebook)
         if any("{cite" in cell.source for cell in content.cells if cell.cell_type == "markdown"):
@@ -67,6 +68,7 @@ def render_page(chapter: str, notebook: Path, out: Path) -> Path:
         nbformat.write(content, stage / f"{chapter}.ipynb")
         (stage / "_toc.yml").write_text(f"format: jb-book\nroot: {chapter}\n", encoding="utf-8")
         built = _jupyter_book(stage, "html")  # a reader's parameters may rightly cause warnings
+        (built / page).write_bytes((built / page).read_bytes().replace(SEARCH_INDEX, b""))
         out.mkdir(parents=True, exist_ok=True)
         for name in (*PAGE_ASSETS, page):
             if (built / name).exists():

@@ -107,6 +107,7 @@ class Explorable(SphinxDirective):
                 self.env, elements.saved(self.env, f"explore-{name}.png", png.getvalue())
             ),
             alt=explorable.alt,
+            width=f"{explorable.still.figure.get_figwidth() * 100:.0f}px",
         )
         data = json.dumps(explorable.data, separators=(",", ":"), allow_nan=False)
         script = nodes.raw("", f'<script type="application/json">{data}</script>', format="html")

@@ -96,6 +96,7 @@ def _rerun_bar(env: BuildEnvironment, chapter: str) -> nodes.container:
     if env.config.relu_lit_alone:
         note = f"A rerun of one chapter of “{env.config.project}”, with the parameters below."
         bar += nodes.paragraph("", note)
+        bar["classes"].append("alone")
         return bar
     notebook = elements.download(env, chapters.notebook_path(env, chapter), "Download the notebook")
     bar += nodes.paragraph("", "", notebook, nodes.Text(" or rerun this chapter:"))
