@@ -26,6 +26,7 @@ OFFLINE = (
     "--no-first-run",
 )
 PRINTED_WIDTH = 657  # CSS pixels between the margins that print.css gives an A4 page
+LINKS_TO_FILES = "a[href*='_images/'], a[download]"  # they would point into a temporary folder
 PATIENCE = 300_000  # milliseconds; typesetting every formula of the book takes a while
 
 
@@ -80,6 +81,9 @@ def _print(html: Path, pdf: Path) -> None:
             page.emulate_media(media="print", color_scheme="light")
             page.goto(html.as_uri(), timeout=PATIENCE)
             page.evaluate("MathJax.startup.promise.then(prepareForPrint)")
+            page.locator(LINKS_TO_FILES).evaluate_all(
+                "links => links.forEach((link) => link.removeAttribute('href'))"
+            )
             page.pdf(
                 path=pdf,
                 format="A4",

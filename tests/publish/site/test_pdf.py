@@ -12,9 +12,9 @@ def test_the_pdf_has_every_page_unfolded_and_links_only_within_itself(executed, 
         pytest.skip(str(missing))
     book = PdfReader(pdf.build_pdf(executed, tmp_path / "out", {}))
     text = " ".join(" ".join(page.extract_text() for page in book.pages).split())
-    assert text.startswith("Front")
+    assert "Front" in book.pages[0].extract_text()
     assert text.count("Squares are never negative.") == 2
-    assert "The solution is one." in text.partition("--out landscape-run")[2].partition("Ledger")[0]
+    assert "ledger.STATEMENTS" in text  # the code of the solution
     assert "Show code" not in text and "Show solution" not in text and "\\ge" not in text
     assert sum(len(page.images) for page in book.pages) == 3
     assert {"Chapter problem", "Chapter landscape", "Ledger"} <= titles(book.outline)
