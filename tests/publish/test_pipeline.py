@@ -32,7 +32,8 @@ def test_progress_shows_only_on_a_terminal(capsys, monkeypatch, terminal, settin
         assert ("0/4 cells" in capsys.readouterr().err) == shown
 
 
-def test_refresh_is_byte_stable_and_lets_nbval_see_a_changed_number(tiny):
+def test_refresh_is_byte_stable_and_lets_nbval_see_a_changed_number(tiny, monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # meant for the outer pytest
     assert tiny("refresh").out == "tiny: updated\n"
     stored = tiny.path.read_text()
     assert tiny("refresh", "tiny").out == "tiny: unchanged\n"
