@@ -68,7 +68,7 @@ class Bernoulli(Features):
         return np.where(index == np.arange(self.d), rng.choice([-1.0, 1.0], (*shape, 1)), 0.0)
 
     def relu_distance(self, w: Floats, v: Floats) -> Floats:
-        return (self.squared_norm(relu(w) - relu(v)) + self.squared_norm(relu(-w) - relu(-v))) / 2
+        return np.sum(self.spectrum * ((w - v) ** 2 / 2 + np.minimum(w * v, 0.0)), axis=-1)
 
 
 class Gaussian(Features):

@@ -41,7 +41,8 @@ def planar_hypercontractivity(law: FiniteLaw, directions: int = 360) -> tuple[fl
     units = np.stack([np.cos(angles), np.sin(angles)], axis=1)
     squares = law.project(units / np.sqrt(values) @ vectors.T) ** 2
     fourth = (squares * law.probabilities) @ squares.T
-    return float(fourth.max()), max(0.0, float((fourth - (units @ units.T) ** 2).min()))
+    beta = float((fourth - (units @ units.T) ** 2).min())
+    return float(fourth.max()), beta if beta > 1e-12 else 0.0
 
 
 def axis_weight(law: FiniteLaw) -> float:
