@@ -30,6 +30,7 @@ from relu_lit._simd import (
 )
 
 Words = NDArray[np.uint64]
+Block = tuple[Any, ...]  # one pack for each of WIDTH successive samples
 
 # Reference counts on arrays that threads share would cost more than the arithmetic.
 kernel = jit(_nrt=False)
@@ -134,29 +135,56 @@ def _draw_gaussian(rng: Generator, law: GaussianLaw, X: Floats, y: Floats, gram:
 
 
 @inlined
-def _project(W: Floats, X: Floats, out: Floats) -> None:
-    """out = XᵀW, summed in registers."""
-    p0 = p1 = p2 = p3 = p4 = p5 = p6 = p7 = splat(0.0)
-    for i in range(len(X)):
-        w = load(W, i)
-        p0, p1 = fma(X[i, 0], w, p0), fma(X[i, 1], w, p1)
-        p2, p3 = fma(X[i, 2], w, p2), fma(X[i, 3], w, p3)
-        p4, p5 = fma(X[i, 4], w, p4), fma(X[i, 5], w, p5)
-        p6, p7 = fma(X[i, 6], w, p6), fma(X[i, 7], w, p7)
-    for t, p in enumerate((p0, p1, p2, p3, p4, p5, p6, p7)):
-        store(out, t, p)
+def _accumulate(X: Floats, i: int, w: Any, p: Block) -> Block:
+    """Coordinate i's share of XᵀW, added to sums that stay in registers."""
+    low = fma(X[i, 0], w, p[0]), fma(X[i, 1], w, p[1]), fma(X[i, 2], w, p[2]), fma(X[i, 3], w, p[3])
+    top = fma(X[i, 4], w, p[4]), fma(X[i, 5], w, p[5]), fma(X[i, 6], w, p[6]), fma(X[i, 7], w, p[7])
+    return low + top
+
+
+@inlined
+def _combine(X: Floats, i: int, w: Any, c: Block) -> Any:
+    """Coordinate i of W + XC."""
+    w = fma(X[i, 3], c[3], fma(X[i, 2], c[2], fma(X[i, 1], c[1], fma(X[i, 0], c[0], w))))
+    return fma(X[i, 7], c[7], fma(X[i, 6], c[6], fma(X[i, 5], c[5], fma(X[i, 4], c[4], w))))
+
+
+@inlined
+def _load_block(C: Floats) -> Block:
+    low = load(C, 0), load(C, 1), load(C, 2), load(C, 3)
+    top = load(C, 4), load(C, 5), load(C, 6), load(C, 7)
+    return low + top
+
+
+@inlined
+def _project(W: Floats, X: Floats, C: Floats) -> None:
+    """C = XᵀW, for one pack or two. Two share the loads of X, which is a tenth faster."""
+    zero = splat(0.0)
+    p: Block = (zero, zero, zero, zero, zero, zero, zero, zero)
+    q = p
+    if len(W) == 1:
+        for i in range(len(X)):
+            p = _accumulate(X, i, load(W, (0, i)), p)
+    else:
+        for i in range(len(X)):
+            p, q = _accumulate(X, i, load(W, (0, i)), p), _accumulate(X, i, load(W, (1, i)), q)
+    for t in range(WIDTH):
+        store(C, (0, t), p[t])
+        store(C, (1, t), q[t])
 
 
 @inlined
 def _update(W: Floats, X: Floats, C: Floats) -> None:
-    """W += XC."""
-    c0, c1, c2, c3 = load(C, 0), load(C, 1), load(C, 2), load(C, 3)
-    c4, c5, c6, c7 = load(C, 4), load(C, 5), load(C, 6), load(C, 7)
-    for i in range(len(X)):
-        w = fma(X[i, 1], c1, fma(X[i, 0], c0, load(W, i)))
-        w = fma(X[i, 3], c3, fma(X[i, 2], c2, w))
-        w = fma(X[i, 5], c5, fma(X[i, 4], c4, w))
-        store(W, i, fma(X[i, 7], c7, fma(X[i, 6], c6, w)))
+    """W += XC, for one pack or two."""
+    c, e = _load_block(C[0]), _load_block(C[1])
+    if len(W) == 1:
+        for i in range(len(X)):
+            store(W, (0, i), _combine(X, i, load(W, (0, i)), c))
+    else:
+        for i in range(len(X)):
+            v, w = _combine(X, i, load(W, (0, i)), c), _combine(X, i, load(W, (1, i)), e)
+            store(W, (0, i), v)
+            store(W, (1, i), w)
 
 
 @inlined
@@ -184,7 +212,7 @@ def gaussian(
     means: Floats,
     start: int,
     stop: int,
-    scratch: tuple[Floats, ...],
+    scratch: tuple[Floats, Floats, Floats, Floats, Floats],
 ) -> None:
     """Take each run from step ``start``, a multiple of WIDTH, to ``stop``.
 
@@ -200,14 +228,17 @@ def gaussian(
                 if first >= n:
                     break
                 _fill_multipliers(multipliers, lanes, size, first)
-                for k in range(weights.shape[2]):
-                    _project(weights[run, size, k], X, C)
-                    _solve(C, gram, y, multipliers, load(lanes.stepsizes, k), load(lanes.leaks, k))
-                    _update(weights[run, size, k], X, C)
+                for k in range(0, weights.shape[2], 2):
+                    W = weights[run, size, k : k + 2]
+                    _project(W, X, C)
+                    for j in range(len(W)):
+                        step, leak = load(lanes.stepsizes, k + j), load(lanes.leaks, k + j)
+                        _solve(C[j], gram, y, multipliers, step, leak)
+                    _update(W, X, C)
                     if means.size:
-                        for t in range(WIDTH):
-                            store(C, t, multiply((n - 1 - first - t) / n, load(C, t)))
-                        _update(means[run, size, k], X, C)
+                        for j, t in np.ndindex(2, WIDTH):
+                            store(C, (j, t), multiply((n - 1 - first - t) / n, load(C, (j, t))))
+                        _update(means[run, size, k : k + 2], X, C)
         _copy(state, states[run])
     restore_mode(mode)
 

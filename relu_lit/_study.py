@@ -143,7 +143,7 @@ def _lanes(study: Study, sizes: slice) -> _kernels.Lanes:
 def _kernel(study: Study) -> tuple[Any, tuple[Any, ...]]:
     """The study's kernel, and its working space."""
     if study.dense:
-        return _kernels.gaussian, (packs(study.problem.d), *packs(2), *packs(2, WIDTH))
+        return _kernels.gaussian, (packs(study.problem.d), *packs(2), packs(WIDTH), packs(2, WIDTH))
     index, rows = np.empty(CHUNK, np.int64), np.empty((2 + study.sizes_per_pass, CHUNK))
     return _kernels.bernoulli, (index, rows[0], rows[1], rows[2:])
 

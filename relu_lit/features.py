@@ -68,7 +68,12 @@ class Bernoulli(Features):
         return np.where(index == np.arange(self.d), rng.choice([-1.0, 1.0], (*shape, 1)), 0.0)
 
     def relu_distance(self, w: Floats, v: Floats) -> Floats:
-        return np.sum(self.spectrum * ((w - v) ** 2 / 2 + np.minimum(w * v, 0.0)), axis=-1)
+        # Σ λ (½(w − v)² − (−wv)₊), in place: scoring is a fifth of a Bernoulli sweep.
+        terms, overlap = w - v, w * (2 * v)
+        terms *= terms
+        terms += np.minimum(overlap, np.zeros(self.d), out=overlap)
+        terms *= self.spectrum
+        return np.sum(terms, axis=-1) / 2
 
 
 class Gaussian(Features):

@@ -7,10 +7,12 @@ from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
 from relu_lit import _checks, _parallel, _resources
+from relu_lit._checks import Floats
 from relu_lit._study import Study, check_law
 from relu_lit.problems import Problem, check_problem
 from relu_lit.schedules import MOST_PHASES, STEP_DECAY, PiecewiseConstant, Schedule, phases
@@ -142,9 +144,11 @@ def _run(
     coords = {"algorithm": names, "n": sizes, "stepsize": stepsizes, "run": np.arange(runs)}
     if not scored:
         coords["coordinate"] = np.arange(problem.d)
-    result = xr.DataArray(values, coords, list(coords), "excess_risk" if scored else "weights")
-    _warn_of_divergence(result)
-    return result
+    _warn_of_divergence(values, stepsizes)
+    # Given a plain array, xarray would import dask.array, which takes longer than a small call.
+    variable = xr.Variable(list(coords), values, fastpath=True)
+    indexes = {name: pd.Index(labels) for name, labels in coords.items()}
+    return xr.DataArray(variable, indexes, name="excess_risk" if scored else "weights")
 
 
 def _check_workers(workers: int | None, executor: Executor | None) -> int:
@@ -183,10 +187,10 @@ def _affordable_workers(study: Study, runs: int, schedule: Schedule, workers: in
     return min(workers, (available - shared) // each)
 
 
-def _warn_of_divergence(result: xr.DataArray) -> None:
-    diverged = np.isinf(result.values.reshape(*result.shape[:4], -1)[..., 0])
+def _warn_of_divergence(values: Floats, stepsizes: Floats) -> None:
+    diverged = np.isinf(values.reshape(*values.shape[:4], -1)[..., 0])
     if diverged.any():
-        smallest = result.stepsize.values[diverged.any(axis=(0, 1, 3))].min()
+        smallest = stepsizes[diverged.any(axis=(0, 1, 3))].min()
         message = (
             f"{diverged.sum()} of {diverged.size} results overflowed and are inf; "
             f"the smallest stepsize that diverged is {smallest:g}"

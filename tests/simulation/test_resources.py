@@ -99,6 +99,8 @@ UNCACHED = """
 import sys, relu_lit as rl
 assert rl.__file__.startswith(sys.argv[1])
 assert not {"matplotlib", "papermill", "sklearn", "dask", "distributed"} & set(sys.modules)
+rl.simulate(rl.Problem(rl.Gaussian([1]), [1]), [0], 9, 0.1)
+assert "dask.array" not in sys.modules
 for law in rl.Gaussian, rl.Bernoulli:
     print(rl.simulate(rl.Problem(law([0.8, 0.2]), [1, -1], 0.1), [1, 1], 99, 0.1).mean().item())
 print(rl.train([[1.0]], [1.0], [0.0], 0.5).item())
