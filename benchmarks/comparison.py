@@ -56,7 +56,7 @@ def race() -> tuple[str, list[Target]]:
         for chosen in sizes, sizes[-1:]:
             contenders: list[Baseline] = [partial(workload.simulate, law), *rivals(law).values()]
             calls = [partial(run, chosen, runs) for run in contenders]
-            ours, *others = in_turn(*calls[:2] * 4, *calls[2:], repeats=3)  # the quick two often
+            ours, *others = in_turn(*calls[:2] * 12, *calls[2:], repeats=3)  # the quick two often
             extent = " to ".join(map(str, sorted({chosen[0], chosen[-1]})))
             cells = (f"{figure(each)} s ({each / ours:.1f}×)" for each in others)
             rows.append([f"{law}, N = {extent}, {runs} runs", f"{figure(ours)} s", *cells])

@@ -21,6 +21,11 @@ SMALL_CALL = """
 import relu_lit as rl
 rl.simulate(rl.Problem(rl.Gaussian([0.8, 0.2]), [1, -1], 0.1), [0, 0], [100], [0.1])
 """
+# What any program pays that loads a cached numba function and returns an xarray.
+DEPENDENCIES = """
+import numba, xarray
+numba.core.registry.cpu_target.target_context.refresh()
+"""
 LONG_CALL = """
 import time
 from benchmarks import measuring, workload
@@ -33,7 +38,7 @@ print(time.perf_counter() - began, measuring.peak_megabytes())
 def threads() -> Iterator[Target]:
     for law, (sizes, runs) in SWEEPS.items():
         calls = (partial(workload.simulate, law, sizes, runs, workers=count) for count in (1, 2))
-        one, two = in_turn(*calls, repeats=21)
+        one, two = in_turn(*calls, repeats=41)
         yield at_least(f"{law} sweep on two threads, against one", one / two, 1.6, "×")
 
 
@@ -50,11 +55,15 @@ def training() -> Iterator[Target]:
 def start_up() -> Iterator[Target]:
     with tempfile.TemporaryDirectory() as cache:
         settings = {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
-        (warm,) = in_turn(partial(in_new_process, SMALL_CALL, **settings), repeats=5)
+        calls = (partial(in_new_process, code, **settings) for code in (SMALL_CALL, DEPENDENCIES))
+        warm, floor = in_turn(*calls)
         began = time.perf_counter()
         in_new_process(SMALL_CALL, NUMBA_CACHE_DIR=cache, **settings)
         cold = time.perf_counter() - began
-    work = f"New process, import and a small `simulate` ({cold:.1f} s when it must compile)"
+    work = (
+        f"New process, import and a small `simulate` ({cold:.1f} s when it must compile; "
+        f"{floor:.2f} s to load numba and xarray alone)"
+    )
     yield at_most(work, warm, 2, " s")
 
 

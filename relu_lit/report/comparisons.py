@@ -49,8 +49,10 @@ class Comparison:
         else:
             relative = np.where(error > 0, _ratio(error, np.abs(left)), 0.0)
             largest = rounded(100 * relative.max(), 2) + "%"
-        allowance = f"standard error {'up to ' * (cases > 1)}{largest}; we allow {STANDARD_ERRORS}"
-        return cases, holds, f"Monte Carlo: {words} ({allowance})"
+        allowance = (
+            f"allowing {STANDARD_ERRORS} standard errors of {'up to ' * (cases > 1)}{largest}"
+        )
+        return cases, holds, f"Monte Carlo: {words}, {allowance}"
 
     def _describe(self, scores: list[Floats], holds: bool) -> str:
         low, high = rounded(scores[0].min()), rounded(scores[-1].max())

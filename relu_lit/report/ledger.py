@@ -57,6 +57,7 @@ STATEMENTS = {
 }
 AS_PRINTED = "holds as printed"
 REPAIRS = {"hypothesis": "needs a stated hypothesis", "corrected": "corrected"}
+HEADLINE = ["hypothesis", "corrected", "printed", "sharpened", "ours", "counterexample"]
 
 
 def verdict(name: str, records: list[Record]) -> list[str]:
@@ -92,7 +93,8 @@ def _row(name: str, topic: str, records: list[Record]) -> str:
     evidence = "<br>".join(map(_evidence, records))
     details = f"<details><summary>{summary}</summary>{evidence}</details>"
     words = "; ".join(verdict(name, records))
-    first = next(record for record in records if record["form"] != "counterexample")
+    first = min(records, key=lambda record: HEADLINE.index(record["form"]))
+    details = first["statement"].replace("|", r"\|") + details
     return f"| {_link(first, name)}<br>{topic} | {words} | {details} |"
 
 

@@ -28,9 +28,9 @@ LARGEST_DRAWN = 1e20  # a diverging run would flatten every other curve
 _TEX = re.compile(r"\\[a-zA-Z]+|[${}_^]")  # markup that takes little or no room
 
 STYLE: dict[Any, Any] = {
-    "font.size": 11,
-    "axes.titlesize": 11,
-    "legend.fontsize": 10.5,
+    "font.size": 12,
+    "axes.titlesize": 12,
+    "legend.fontsize": 11.5,
     "legend.frameon": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -75,7 +75,7 @@ def canvas(
     columns = min(panels, columns)
     rows = -(-panels // columns)
     figure = Figure(
-        figsize=(7.2 if columns > 1 else 6.0, rows * height + 0.6), layout="constrained"
+        figsize=(7.0 if columns > 1 else 6.0, rows * height + 0.6), layout="constrained"
     )
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).ravel())
     for spare in axes[panels:]:
@@ -91,7 +91,7 @@ def add_legend(figure: Figure) -> None:
         entries |= dict(zip(labels, handles, strict=True))
     if entries:
         widest = max(len(_TEX.sub("", label)) for label in entries)
-        fit = max(1, int(figure.get_figwidth() * 12.5 // (widest + 6)))
+        fit = max(1, int(figure.get_figwidth() * 11.5 // (widest + 6)))
         rows = -(-len(entries) // fit)
         columns = -(-len(entries) // rows)
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
