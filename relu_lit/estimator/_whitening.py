@@ -79,13 +79,20 @@ class Components:
         """The ridge penalty with the least leave-one-out error, and that error, in closed form."""
         n = len(y)
         penalties = n * _PENALTIES
-        y = y - y.mean() * self.centred
+        # The part of a constant that no column explains is fitted freely. It cannot change the
+        # weights, and a rare 0/1 column would stand in for it whenever its own row is left out.
+        free = np.ones(n)
+        if not self.centred:
+            free -= self.scores @ (self.scores.sum(axis=0) / self.energies)
+        length = np.linalg.norm(free)
+        free = free / length if length > 1e-3 * np.sqrt(n) else np.zeros(n)
+        y = y - free * (free @ y)
         inverse = 1 / (self.energies[:, None] + penalties)
         fitted = (self.scores.T @ y)[:, None] * inverse
         errors = np.zeros(len(penalties))
         for start in range(0, n, 4096):
             scores, labels = self.scores[start : start + 4096], y[start : start + 4096, None]
-            slack = 1 - self.centred / n - scores**2 @ inverse
+            slack = 1 - free[start : start + 4096, None] ** 2 - scores**2 @ inverse
             errors += np.sum(((labels - scores @ fitted) / np.maximum(slack, 1e-14)) ** 2, axis=0)
         return float(penalties[errors.argmin()]), float(errors.min())
 

@@ -155,12 +155,23 @@ def _complain(message: object, status: int) -> int:
     return status
 
 
+def _hint(arguments: Sequence[str]) -> str:
+    """Two slips with -p, which click can only report as something else."""
+    for position in (k for k, word in enumerate(arguments) if word == "-p"):
+        name, _, third = (*arguments[position + 1 : position + 4], "-", "-", "-")[:3]
+        if "=" in name:
+            return f" Write -p {name.replace('=', ' ', 1)}, with a space for the equals sign."
+        if third[:1].isdigit():
+            return " Write a list as one word, such as 100,1000."
+    return ""
+
+
 def exit_status(arguments: Sequence[str]) -> int:
     """Carry out a command. What a user can mend is told in one line, with no traceback."""
     try:
         return commands.main(arguments or ["--help"], "relu-lit", standalone_mode=False) or 0
     except click.ClickException as error:
-        return _complain(" ".join(error.format_message().split()), REFUSED)
+        return _complain(" ".join(error.format_message().split()) + _hint(arguments), REFUSED)
     except click.Abort:
         return _complain("interrupted", INTERRUPTED)
     except ChapterFailed as error:

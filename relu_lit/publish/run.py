@@ -81,7 +81,7 @@ def summary(record: records.Record, out: Path) -> str:
     width = max((len(records.outcome_of(claim)) for claim in claims), default=0)
     lines = [
         f"{records.outcome_of(claim):{width}}  {', '.join(claim['about'])} "
-        f"({FORMS[claim['form']]}). {claim['evidence']}."
+        f"({FORMS[claim['form']]}). {claim['statement']} {claim['evidence']}."
         for claim in claims
     ]
     lines += [

@@ -141,7 +141,7 @@ def _label_ticks(axis: Axis) -> None:
         return
     axis.set_minor_formatter(NullFormatter())
     if high < 40 * low:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 6 * low else MaxNLocator(5))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 4.5 * low else MaxNLocator(4))
         axis.set_major_formatter(FormatStrFormatter("%g"))
 
 

@@ -215,3 +215,11 @@ def test_constant_columns_and_targets():
 def test_bad_parameters_are_named(option):
     with pytest.raises(ValueError, match=f"{next(iter(option))} must be"):
         fitted(*neuron(10, 2)[:2], **option)
+
+
+def test_a_rare_flag_does_not_inflate_the_penalty_without_an_intercept():
+    X = np.random.default_rng(0).standard_normal((300, 4))
+    X[:, 3] = np.arange(300) == 7
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    y = np.maximum(X[:, :3] @ [1, 2, -1], 0)
+    assert GLMTronRegressor(fit_intercept=False, random_state=0).fit(X, y).score(X, y) > 0.98

@@ -88,7 +88,7 @@ def test_force_replaces_an_earlier_run_and_nothing_else(tiny, plain_page):
     Path("figures/mine.png").write_text("mine")
 
     result = tiny("run", "book/tiny.ipynb", "-p", "scale", "-5e-1", "--out", ".", "--force")
-    assert result.out.startswith("hypotheses not met  Lemma 1 (as printed). Needs a rising line.")
+    assert result.out.startswith(r"hypotheses not met  Lemma 1 (as printed). $x \le 10$. Needs a")
     assert tiny.record(".")["parameters"]["scale"] == -0.5
     left = sorted(path.name for path in Path("figures").iterdir())
     assert left == ["line.csv", "line.pdf", "line.png", "mine.png"]
@@ -191,3 +191,12 @@ def test_the_defaults_count_towards_an_impossible_request():
 def test_a_record_of_format_1_still_opens():
     job = run.request("landscape", {}, [STORED / "record.json"])
     assert job.parameters == {"seed": 1, "d": 10, "exponent": 2.0, "points": 2000}
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"), [(["scale=2"], "Write -p scale 2,"), (["scale", "1", "2"], "as one word")]
+)
+def test_a_slip_with_p_gets_a_hint(tiny, words, hint):
+    result = tiny("run", "tiny", "-p", *words, "--out", "out")
+    assert result.status == 2
+    assert hint in result.err

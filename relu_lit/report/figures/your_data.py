@@ -15,6 +15,7 @@ from relu_lit.report.comparisons import mean_and_error
 from relu_lit.report.figures.risk import BAND, SIZE, simulated, spread
 from relu_lit.report.plots import GLMTRON, GREEN, GREY, INK, PURPLE, Curve, Plot, curves
 from relu_lit.report.text import escape, folded, rounded
+from relu_lit.theory import empirical
 from relu_lit.theory.empirical import Calibration, Symmetry
 from relu_lit.theory.planning import Plan
 
@@ -52,6 +53,12 @@ def introduction(table: Table, sample: Sample) -> str:
     used = set(sample.features)
     if constant := [name for name in table.features if name not in used]:
         notes.append(f"Constant features were left out: {_names(constant)}.")
+    counting = (np.diff(table.X, axis=0) == 1).all(axis=0)
+    if counters := [name for name, counts in zip(table.features, counting, strict=True) if counts]:
+        notes.append(
+            f"These count up by one, like a row number or an identifier: {_names(counters)}. "
+            "They are used as features, so remove them from the file if they are not."
+        )
     if sample.constant_target:
         notes.append("The target is constant, so it keeps variance 0 and there is little to learn.")
     if negative := int(np.sum(sample.y < 0)):
@@ -191,6 +198,21 @@ def planned(plans: Mapping[float, Plan], rows: int) -> pd.DataFrame:
         "the table has as many rows": [plan.n <= rows for plan in plans.values()],
     }
     return pd.DataFrame(columns)
+
+
+def most_lopsided(sample: Sample) -> str:
+    shares = empirical.heavier_side(sample.X).round(9)
+    worst = int(shares.argmax())
+    finding = (
+        f"The most lopsided feature is {_names([sample.features[worst]])}, at {shares[worst]:.1%}."
+    )
+    if len(np.unique(sample.X[:, worst])) > 2:
+        return finding
+    return (
+        f"{finding} It has two values, and such a feature is symmetric only if they are equally "
+        "common. A rare category, or the mark that we add for a missing value, is enough to break "
+        r"the symmetry and to make $\alpha$ large in the next section."
+    )
 
 
 def coverage(asymmetric: bool, misfit: bool, tails: float, n: int, rank: int) -> str:

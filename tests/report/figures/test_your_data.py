@@ -98,3 +98,17 @@ def test_names_stay_text(run):
 def test_tables_that_allow_no_experiment(run, X, message):
     with pytest.raises(ValueError, match=message):
         run(X, np.arange(len(X)) + 0.5)
+
+
+def test_one_empty_cell_is_named_and_not_taken_for_a_misfit(run):
+    X, clean, noise = gaussian(300, 3)
+    X[7, 0] = np.nan
+    text = run(X, 2 * clean + noise / 3, columns=["a", "b", "c", "y"])
+    assert "The most lopsided feature is “a is missing”" in text
+    assert "does not fit its labels" not in text
+
+
+def test_a_row_number_is_pointed_out(run):
+    X, clean, noise = gaussian(60, 2)
+    text = run(np.c_[1000 + np.arange(60), X], clean + noise, columns=["id", "a", "b", "y"])
+    assert "or an identifier: “id”" in text
