@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from subprocess import Popen
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
@@ -120,7 +122,12 @@ class KernelPool(ThreadPoolExecutor):
 
     def start(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Future:
         """Submit ``execute``, or a function that passes ``on_start`` on to it."""
-        return self.submit(function, *arguments, on_start=self._adopt, **options)
+
+        def call() -> Any:
+            with closing(ensure_event_loop()):  # papermill would leave this thread's loop open
+                return function(*arguments, on_start=self._adopt, **options)
+
+        return self.submit(call)
 
     def _adopt(self, kernel: Popen) -> None:
         self._kernels.append(kernel)

@@ -25,6 +25,7 @@ def run_chapter(monkeypatch):
         with monkeypatch.context() as patch, warnings.catch_warnings():
             warnings.simplefilter("error")
             warnings.simplefilter("ignore", DivergenceWarning)
+            warnings.simplefilter("ignore", ResourceWarning)  # from other tests' garbage
             patch.setattr(
                 chapter_module,
                 "_encoded",

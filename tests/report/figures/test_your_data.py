@@ -11,7 +11,8 @@ from relu_lit.report import chapter
 
 NOTEBOOK = Path(__file__).parents[3] / "book" / "your_data.ipynb"
 
-pytestmark = pytest.mark.filterwarnings("error")
+# A ResourceWarning comes from whatever other test's garbage happens to be collected.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 
 @pytest.fixture
