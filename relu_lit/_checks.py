@@ -64,14 +64,23 @@ def floats(name: str, value: Any) -> Floats:
     refuse(name, value, "an array of real numbers")
 
 
+def finite(name: str, array: NDArray[Any], minimum: float = -math.inf) -> Floats:
+    """The array itself. The first entry that is not finite, or is too small, is refused."""
+    sound = np.isfinite(array) & (array >= minimum)
+    if not sound.all():
+        place = np.unravel_index(np.argmin(sound), array.shape)
+        entry = f"{name}[{', '.join(map(str, place))}]" if place else name
+        number(entry, float(array[place]), minimum)
+    return array
+
+
 def vector(name: str, value: Any, length: int | None = None, minimum: float = -math.inf) -> Floats:
     """A private, read-only copy of a finite one-dimensional array."""
     array = floats(name, value).copy()
     if array.ndim != 1 or array.size == 0 or length not in (None, array.size):
         wanted = "a non-empty vector" if length is None else f"a vector of length {length}"
         raise ValueError(f"{name} must be {wanted}, got shape {array.shape}")
-    for index in np.flatnonzero(~np.isfinite(array) | (array < minimum))[:1]:
-        number(f"{name}[{index}]", array[index], minimum)
+    finite(name, array, minimum)
     array.flags.writeable = False
     return array
 

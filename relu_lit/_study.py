@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from relu_lit import _checks, _kernels
+from relu_lit import _kernels
 from relu_lit._checks import Floats, Integers
 from relu_lit._simd import WIDTH, packs
 from relu_lit._streams import Stream, initial_states
-from relu_lit.features import Bernoulli, Gaussian
+from relu_lit.features import is_gaussian
 from relu_lit.problems import Problem
 from relu_lit.schedules import Phases
 from relu_lit.starts import RandomStart, draw_start
@@ -42,7 +42,7 @@ class Study:
 
     @property
     def dense(self) -> bool:
-        return isinstance(self.problem.features, Gaussian)
+        return is_gaussian(self.problem.features)
 
     @property
     def pack_count(self) -> int:
@@ -87,11 +87,6 @@ class Study:
         return sum(self.sizes.tolist())
 
 
-def check_law(problem: Problem) -> None:
-    if not isinstance(problem.features, Gaussian | Bernoulli):
-        _checks.refuse("problem.features", problem.features, "Gaussian or Bernoulli to simulate")
-
-
 def carry_out(study: Study, runs: range, report: Callable[[int], object] = int) -> Floats:
     """The results of these runs. ``report`` hears of steps done, and may raise to stop them."""
     results = np.empty(study.result_shape(len(runs)))
@@ -110,7 +105,7 @@ def _slices(total: int, length: int) -> Iterator[slice]:
 
 def _law(problem: Problem) -> Law:
     labels, noise_std = problem.labels, float(problem.noise_std)
-    if isinstance(problem.features, Gaussian):
+    if is_gaussian(problem.features):
         pieces = labels.knots, labels.slopes, labels.intercepts
         knots, slopes, intercepts = (np.array(each, float) for each in pieces)
         scale, w_star = np.sqrt(problem.spectrum), np.array(problem.w_star)

@@ -103,9 +103,9 @@ class Gaussian(Features):
 
 
 def is_gaussian(features: Features) -> TypeGuard[Gaussian]:
-    """Choose between the two laws' formulas, and refuse a law that has none."""
+    """Choose between the two laws' formulas or kernels, and refuse a law that has none."""
     if not isinstance(features, Gaussian | Bernoulli):
-        _checks.refuse("features", features, "Gaussian or Bernoulli for this formula")
+        _checks.refuse("features", features, "Gaussian or Bernoulli")
     return isinstance(features, Gaussian)
 
 

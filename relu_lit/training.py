@@ -57,7 +57,7 @@ def train(
         chunk = [_for_kernel(array[start : start + length]) for array in (rows, labels, steps)]
         # A row that is not finite spoils its prediction, so sound input needs no second reading.
         if not _descend(*chunk, leak, w):
-            _check_finite("X", rows)
+            _checks.finite("X", rows)
             w[:] = np.inf
             break
     return _report_overflow(w, steps)
@@ -75,12 +75,12 @@ def trajectory(
     array([0.  , 0.5 , 0.75])
     """
     leak = leak_of(algorithm)
-    rows = _check_finite("X", _checks.floats("X", X))
+    rows = _checks.finite("X", _checks.floats("X", X))
     if rows.ndim < 2 or rows.shape[-1] == 0:
         raise ValueError(f"X must have shape (..., n, d) with d of at least 1, got {rows.shape}")
     *stack, n, d = rows.shape
     labels, steps = _per_row("y", y, (*stack, n)), _stepsizes(stepsizes, (*stack, n))
-    start = _check_finite("w0", _checks.floats("w0", w0))
+    start = _checks.finite("w0", _checks.floats("w0", w0))
     if start.shape not in ((d,), (*stack, d)):
         raise ValueError(f"w0 must have shape {(d,)} or {(*stack, d)}, got {start.shape}")
     path = np.empty((*stack, n + 1, d))
@@ -105,22 +105,13 @@ def _report_overflow(weights: Floats, steps: Floats) -> Floats:
     return weights
 
 
-def _check_finite(name: str, array: NDArray[Any], minimum: float = -math.inf) -> Floats:
-    sound = np.isfinite(array) & (array >= minimum)
-    if not sound.all():
-        place = np.unravel_index(np.argmin(sound), array.shape)
-        entry = f"{name}[{', '.join(map(str, place))}]" if place else name
-        _checks.number(entry, float(array[place]), minimum)
-    return array
-
-
 def _per_row(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Floats:
     array = _checks.floats(name, value)
     if array.shape != shape:
         raise ValueError(
             f"{name} must have shape {shape}, one for each row of X, got {array.shape}"
         )
-    return _check_finite(name, array)
+    return _checks.finite(name, array)
 
 
 def _stepsizes(value: ArrayLike, shape: tuple[int, ...]) -> Floats:
@@ -130,7 +121,7 @@ def _stepsizes(value: ArrayLike, shape: tuple[int, ...]) -> Floats:
             f"stepsizes must be one number, or {shape[-1]} of them, one for each row of X, "
             f"got shape {steps.shape}"
         )
-    return np.broadcast_to(_check_finite("stepsizes", steps, minimum=0), shape)
+    return np.broadcast_to(_checks.finite("stepsizes", steps, minimum=0), shape)
 
 
 def _for_kernel(array: NDArray[Any]) -> Floats:

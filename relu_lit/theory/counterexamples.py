@@ -1,7 +1,7 @@
 """Families of problems along which a printed bound's hidden constant would have to grow.
 
-Each function returns ratios that the printed statement says are bounded. Every ratio is itself a
-certified lower bound, so no sampling is involved.
+Each function returns ratios that the printed statement says are bounded. They come from certified
+bounds, with no sampling. Only ``sgd_beats_glmtron`` searches a grid, in place of all stepsizes.
 """
 
 import numpy as np

@@ -9,11 +9,6 @@ from relu_lit.problems import Problem
 from relu_lit.theory.finite_laws import FiniteLaw
 
 
-def mirrored_loss(p: ArrayLike, q: ArrayLike) -> Floats:
-    """(ReLU(p) − ReLU(q))², averaged over (p, q) and (−p, −q)."""
-    return ((relu(p) - relu(q)) ** 2 + (relu(np.negative(p)) - relu(np.negative(q))) ** 2) / 2
-
-
 def quadratic(problem: Problem, w: ArrayLike) -> Floats:
     """‖w − w*‖²_H."""
     return problem.features.squared_norm(np.asarray(w) - problem.optimum)
