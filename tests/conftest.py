@@ -1,7 +1,14 @@
 import os
 import tempfile
+import warnings
+from contextlib import suppress
 
+import nbformat
 import pytest
+
+from relu_lit.report import chapter as chapter_module
+from relu_lit.report.claims import ClaimFailed
+from relu_lit.simulation import DivergenceWarning
 
 
 def pytest_configure(config):
@@ -13,3 +20,50 @@ def pytest_configure(config):
     patch.delenv("MPLBACKEND", raising=False)
     config.add_cleanup(folder.cleanup)
     config.add_cleanup(patch.undo)
+
+
+@pytest.fixture
+def run_notebook(monkeypatch):
+    """Runs a notebook's cells in this process, which is far quicker than a kernel for each case.
+
+    Returns its claims and its text. ``keep_going`` collects failures too.
+    """
+    shown = []
+    monkeypatch.setattr(chapter_module, "display", lambda data, **_: shown.append(data))
+
+    def run(path, *, keep_going=False, draw=False, **parameters):
+        shown.clear()
+        with monkeypatch.context() as patch, warnings.catch_warnings():
+            warnings.simplefilter("error")
+            warnings.simplefilter("ignore", DivergenceWarning)
+            warnings.simplefilter("ignore", ResourceWarning)  # from other tests' garbage
+            patch.setattr(
+                chapter_module,
+                "_encoded",
+                lambda plot, kind, **_: (
+                    draw and kind == "png" and plot.figure.draw_without_rendering()
+                ),
+            )
+            if keep_going:
+                patch.setattr(
+                    chapter_module.Chapter, "claim", tolerant(chapter_module.Chapter.claim)
+                )
+            namespace = {"In": [""]}
+            for cell in nbformat.read(path, 4).cells:
+                if cell.cell_type == "code":
+                    namespace["In"].append(cell.source)
+                    exec(cell.source, namespace)
+                    if "parameters" in cell.metadata.get("tags", []):
+                        namespace |= {k: v for k, v in parameters.items() if k in namespace}
+        text = "\n".join(output.get("text/markdown", "") for output in shown)
+        return namespace["chapter"].claims, text
+
+    return run
+
+
+def tolerant(claim):
+    def claim_without_stopping(*arguments, **options):
+        with suppress(ClaimFailed):
+            claim(*arguments, **options)
+
+    return claim_without_stopping

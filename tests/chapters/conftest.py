@@ -1,57 +1,10 @@
-"""Run a chapter's cells in this process, which is far quicker than a kernel for each case."""
-
-import warnings
-from contextlib import suppress
 from pathlib import Path
 
-import nbformat
 import pytest
-
-from relu_lit.report import chapter as chapter_module
-from relu_lit.report.claims import ClaimFailed
-from relu_lit.simulation import DivergenceWarning
 
 BOOK = Path(__file__).parents[2] / "book"
 
 
 @pytest.fixture
-def run_chapter(monkeypatch):
-    """Returns the chapter's claims and its text. ``keep_going`` collects failures too."""
-    shown = []
-    monkeypatch.setattr(chapter_module, "display", lambda data, **_: shown.append(data))
-
-    def run(name, *, keep_going=False, draw=False, **parameters):
-        shown.clear()
-        with monkeypatch.context() as patch, warnings.catch_warnings():
-            warnings.simplefilter("error")
-            warnings.simplefilter("ignore", DivergenceWarning)
-            warnings.simplefilter("ignore", ResourceWarning)  # from other tests' garbage
-            patch.setattr(
-                chapter_module,
-                "_encoded",
-                lambda plot, kind, **_: (
-                    draw and kind == "png" and plot.figure.draw_without_rendering()
-                ),
-            )
-            if keep_going:
-                patch.setattr(
-                    chapter_module.Chapter, "claim", tolerant(chapter_module.Chapter.claim)
-                )
-            namespace = {}
-            for cell in nbformat.read(BOOK / f"{name}.ipynb", 4).cells:
-                if cell.cell_type == "code":
-                    exec(cell.source, namespace)
-                    if "parameters" in cell.metadata.get("tags", []):
-                        namespace |= {k: v for k, v in parameters.items() if k in namespace}
-        text = "\n".join(output.get("text/markdown", "") for output in shown)
-        return namespace["chapter"].claims, text
-
-    return run
-
-
-def tolerant(claim):
-    def claim_without_stopping(*arguments, **options):
-        with suppress(ClaimFailed):
-            claim(*arguments, **options)
-
-    return claim_without_stopping
+def run_chapter(run_notebook):
+    return lambda name, **options: run_notebook(BOOK / f"{name}.ipynb", **options)

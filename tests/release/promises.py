@@ -1,0 +1,113 @@
+"""What a release promises, read off whichever relu_lit is imported.
+
+`python tests/release/promises.py`, in an environment of the released commit, wrote promised.json.
+"""
+
+import importlib
+import inspect
+import json
+import pkgutil
+from pathlib import Path
+
+import numpy as np
+
+import relu_lit as rl
+from relu_lit.estimator import GLMTronRegressor
+from relu_lit.publish import source
+from relu_lit.publish.cli import commands
+from relu_lit.simulation import iterates
+from relu_lit.training import trajectory
+
+PLAIN = (bool, int, float, str, type(None))
+
+
+def arguments(function):
+    """Each as `name`, `name=default` or, if it is keyword-only, with a star in front."""
+    found = []
+    for each in inspect.signature(function).parameters.values():
+        default = repr(each.default) if isinstance(each.default, PLAIN) else "..."
+        stars = {each.KEYWORD_ONLY: "*", each.VAR_POSITIONAL: "**", each.VAR_KEYWORD: "***"}
+        optional = each.default is not each.empty
+        found.append(stars.get(each.kind, "") + each.name + f"={default}" * optional)
+    return found
+
+
+def describe(value):
+    plain = inspect.isclass(value) and issubclass(value, BaseException)
+    ours = getattr(value, "__module__", "").startswith("relu_lit")
+    takes_arguments = inspect.isclass(value) or inspect.isroutine(value)
+    return arguments(value) if ours and takes_arguments and not plain else None
+
+
+def names():
+    """Every public name. The command is the public face of `publish`."""
+    found = {f"relu_lit:{name}": describe(getattr(rl, name)) for name in rl.__all__}
+    for module in pkgutil.walk_packages(rl.__path__, "relu_lit."):
+        if "._" in module.name or ".publish" in module.name:
+            continue
+        module = importlib.import_module(module.name)
+        for name, value in vars(module).items():
+            own = getattr(value, "__module__", None) == module.__name__
+            assigned = name.isupper() and f"\n{name}" in inspect.getsource(module)
+            if name[0] == "_" or not (own or assigned or name in getattr(module, "__all__", ())):
+                continue
+            found[f"{module.__name__}:{name}"] = describe(value)
+            for member in vars(value) if inspect.isclass(value) else ():
+                if member[0] != "_" and "request" not in member:
+                    found[f"{module.__name__}:{name}.{member}"] = describe(getattr(value, member))
+    return found
+
+
+def flags():
+    return {
+        name: [flag for each in command.params for flag in each.opts if flag[0] == "-"]
+        for name, command in commands.commands.items()
+    }
+
+
+def parameters():
+    declared = {
+        name: source.declared_parameters(source.read_chapter(name)) for name in source.CHAPTERS
+    }
+    return {
+        name: {key: line.default for key, line in lines.items()} for name, lines in declared.items()
+    }
+
+
+def results():
+    found, teacher, start = {}, np.linspace(-1, 2, 5), rl.RandomStart(0.5)
+    for law in rl.Gaussian, rl.Bernoulli:
+        features, name = law(rl.power_law(5, 1.0)), law.__name__
+        problem = rl.Problem(features, teacher, 0.3)
+        clipped = rl.Problem(features, teacher, 0.3, labels=rl.labels.saturated(0.4))
+        grid = [7, 5003], [0.3]
+        X, y = problem.sample(50, np.random.default_rng(1))
+        found |= {
+            f"{name} sample": np.c_[X, y][-2:],
+            f"{name} simulate": rl.simulate(problem, start, *grid, runs=2, seed=3),
+            f"{name} large seed": rl.simulate(problem, start, *grid, runs=1, seed=2**100),
+            f"{name} misspecified": rl.simulate(clipped, start, *grid, runs=1),
+            f"{name} average": rl.simulate(problem, -teacher, *grid, runs=1, average=True),
+            f"{name} cosine": iterates(
+                problem, start, 99, 0.2, runs=1, schedule=rl.schedules.cosine
+            ),
+            f"{name} certify": rl.certify(problem, start, [7, 10**12], 0.3).to_dataarray(),
+            f"{name} certify average": rl.certify(
+                problem, start, *grid, average=True
+            ).to_dataarray(),
+            f"{name} plan": rl.plan(problem, start, 1e-3, stepsizes=[0.1, 0.3]).n,
+            f"{name} train": rl.train(X, y, -teacher, 0.2, "sgd"),
+            f"{name} trajectory": trajectory(X, y, -teacher, 0.2)[::25],
+            f"{name} estimator": GLMTronRegressor(random_state=0).fit(X, y).coef_,
+        }
+    return {name: np.ravel(values).tolist() for name, values in found.items()}
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part() for part in (names, flags, parameters, results)}
+    lines = [
+        f'"{title}": {{\n' + ",\n".join(f'"{k}": {json.dumps(v)}' for k, v in part.items()) + "\n}"
+        for title, part in parts.items()
+    ]
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    Path(__file__).with_name("promised.json").write_text(text, encoding="utf-8")
