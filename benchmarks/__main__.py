@@ -13,11 +13,8 @@ import llvmlite.binding
 from threadpoolctl import threadpool_info
 
 from benchmarks import comparison, targets
-from benchmarks.measuring import ROOT, table
+from benchmarks.measuring import PAGE, table, write_page
 from relu_lit._resources import available_cores
-
-PAGE = ROOT / "book/reference/performance.md"
-BEGIN, END = "% begin: python -m benchmarks --write\n", "% end: python -m benchmarks --write\n"
 
 
 def hardware(load: float) -> str:
@@ -55,12 +52,7 @@ def measure() -> str:
         "### Where the time goes",
         profile,
     ]
-    return "\n\n".join(sections) + "\n"
-
-
-def write_page(report: str) -> None:
-    before, rest = PAGE.read_text(encoding="utf-8").split(BEGIN)
-    PAGE.write_text(f"{before}{BEGIN}\n{report}\n{END}{rest.split(END)[1]}", encoding="utf-8")
+    return "\n\n".join(sections)
 
 
 def main() -> None:
@@ -73,7 +65,7 @@ def main() -> None:
     report = measure()
     print(report)
     if write:
-        write_page(report)
+        write_page(parser.prog, report)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "book/reference/performance.md"
 
 
 class Target(NamedTuple):
@@ -64,3 +65,10 @@ def peak_megabytes() -> float:
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def write_page(command: str, report: str) -> None:
+    """Replace the part of the page that this command owns."""
+    begin, end = (f"% {mark}: {command} --write\n" for mark in ("begin", "end"))
+    before, rest = PAGE.read_text(encoding="utf-8").split(begin)
+    PAGE.write_text(f"{before}{begin}\n{report}\n\n{end}{rest.split(end)[1]}", encoding="utf-8")

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 import relu_lit as rl
+from relu_lit._checks import Floats
 
 D, NOISE_STD = 1024, 0.1
 SPECTRUM = rl.power_law(D, 2.0)
@@ -19,6 +20,29 @@ SWEEPS = {  # sizes, and runs
     "Gaussian": ([2**k for k in range(7, 14)], 4),
     "Bernoulli": ([2**k for k in range(7, 18)], 20),
 }
+
+
+# GLM-tron and SGD again, as a reader would write them, so that the work equals the baselines'.
+def residual(prediction: float, label: float) -> float:
+    return label - max(prediction, 0.0)
+
+
+def gated(prediction: float, label: float) -> float:
+    return label - prediction if prediction > 0 else 0.0
+
+
+def residual_step(w: Floats, state: Floats, x: Floats, y: float, stepsize: float, t: int) -> None:
+    w += stepsize * (y - max(x @ w, 0.0)) * x
+
+
+def gated_step(w: Floats, state: Floats, x: Floats, y: float, stepsize: float, t: int) -> None:
+    prediction = x @ w
+    if prediction > 0:
+        w += stepsize * (y - prediction) * x
+
+
+RULES = [rl.Rule(residual), rl.Rule(gated)]
+UPDATES = [rl.Update(residual_step), rl.Update(gated_step)]
 
 
 def problem(law: str, d: int = D) -> rl.Problem:

@@ -1,7 +1,8 @@
 """Learning one ReLU neuron: simulate GLM-tron and SGD, and certify GLM-tron's risk."""
 
 from relu_lit import labels
-from relu_lit.features import Bernoulli, Gaussian
+from relu_lit.algorithms import Rule, Update
+from relu_lit.features import Bernoulli, Gaussian, Sampled
 from relu_lit.problems import Problem
 from relu_lit.schedules import Constant, StepDecay
 from relu_lit.simulation import simulate
@@ -9,6 +10,7 @@ from relu_lit.spectra import geometric, logarithmic, power_law
 from relu_lit.starts import RandomStart
 from relu_lit.theory.certificate import certify
 from relu_lit.theory.planning import plan
+from relu_lit.theory.prediction import predict
 from relu_lit.training import train
 
 __all__ = [
@@ -17,13 +19,17 @@ __all__ = [
     "Gaussian",
     "Problem",
     "RandomStart",
+    "Rule",
+    "Sampled",
     "StepDecay",
+    "Update",
     "certify",
     "geometric",
     "labels",
     "logarithmic",
     "plan",
     "power_law",
+    "predict",
     "simulate",
     "train",
 ]

@@ -53,8 +53,14 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def unmasked(name: str, value: object) -> None:
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries; fill them, or leave them out")
+
+
 def floats(name: str, value: Any) -> Floats:
     """Any real array, as float64, without a copy where none is needed."""
+    unmasked(name, value)
     try:
         array = np.asarray(value)
         if array.dtype.kind in "biufO" and value is not None:
@@ -85,6 +91,36 @@ def vector(name: str, value: Any, length: int | None = None, minimum: float = -m
     return array
 
 
+def returned(call: str, value: Any, shape: tuple[int, ...], minimum: float = -math.inf) -> Floats:
+    """What a reader's function gave back."""
+    array = floats(call, value)
+    if array.shape != shape:
+        raise ValueError(f"{call} must return an array of shape {shape}, got shape {array.shape}")
+    return finite(call, array, minimum)
+
+
+def symmetric(name: str, value: Any) -> Floats:
+    matrix = finite(name, floats(name, value))
+    if matrix.ndim != 2 or not 0 < len(matrix) == matrix.shape[1]:
+        raise ValueError(f"{name} must be a square matrix, got shape {matrix.shape}")
+    gaps = np.abs(matrix - matrix.T)
+    if gaps.max() > 1e-6 * np.abs(matrix).max():
+        i, j = np.unravel_index(gaps.argmax(), gaps.shape)
+        raise ValueError(
+            f"{name} must be symmetric, but {name}[{i}, {j}] is {matrix[i, j]:g} "
+            f"and {name}[{j}, {i}] is {matrix[j, i]:g}"
+        )
+    return matrix / 2 + matrix.T / 2
+
+
+def fraction(name: str, value: Any) -> float:
+    """A share above 0 and up to 1. True is 1, and False is 0."""
+    value = _scalar(value)
+    if not (isinstance(value, bool) or (_is_real(value) and 0 < value <= 1)):
+        refuse(name, value, "True or False, or a fraction above 0 and at most 1")
+    return float(value)
+
+
 def as_list(value: Any) -> list[Any]:
     """The entries of a sequence; a single value is a list of one."""
     value = _scalar(value)
@@ -99,9 +135,20 @@ def distinct(name: str, values: list[Any]) -> list[Any]:
 
 def sizes(value: Any) -> Integers:
     entries = [count("each of sizes", n) for n in as_list(value)]
-    return np.array(distinct("sizes", entries), dtype=np.int64)
+    # Rounding a geometric sequence repeats its first entries.
+    return np.array(distinct("sizes", list(dict.fromkeys(entries))), dtype=np.int64)
 
 
 def stepsizes(value: Any) -> Floats:
     entries = [number("each of stepsizes", step, 0, strict=True) for step in as_list(value)]
     return np.array(distinct("stepsizes", entries))
+
+
+def horizon(value: Any, sizes: Integers) -> int | None:
+    if value is not None and count("horizon", value) < sizes.max():
+        refuse("horizon", value, f"at least the largest size, {sizes.max()}")
+    return None if value is None else int(value)
+
+
+def seed(value: Any) -> int:
+    return count("seed", value, 0, 2**128)

@@ -2,28 +2,52 @@
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-CGROUP = Path("/sys/fs/cgroup")
+CGROUP, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+SMALL_BYTES = 2**26  # not worth asking the system about
 
 
-def _limit(*names: str) -> list[int]:
-    """The numbers in these control-group files; none where they are absent or set no limit."""
-    try:
-        numbers = [int(word) for name in names for word in (CGROUP / name).read_text().split()]
-    except (OSError, ValueError):
-        return []
-    return numbers if all(number > 0 for number in numbers) else []
+def _limits(controller: str, *names: str) -> Iterator[list[int]]:
+    """The numbers in these files, for this process's control group and each one above it."""
+    groups = {Path()}
+    with suppress(OSError):
+        for line in MEMBERSHIP.read_text(encoding="utf-8").splitlines():
+            own = Path(line.split(":", 2)[-1].lstrip("/"))
+            groups |= {own, *own.parents}
+    for group in groups:
+        with suppress(OSError, ValueError):  # absent, or "max"
+            files = (CGROUP / controller / group / name for name in names)
+            numbers = [int(word) for file in files for word in file.read_bytes().split()]
+            if numbers and min(numbers) > 0:
+                yield numbers
 
 
 def available_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quota = _limit("cpu.max") or _limit("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
-    return min(cores or 1, math.ceil(quota[0] / quota[1])) if quota else cores or 1
+    quotas = *_limits("", "cpu.max"), *_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return min([cores or 1, *(math.ceil(quota / period) for quota, period in quotas)])
 
 
 def available_bytes() -> int:
-    limits = _limit("memory.max") or _limit("memory/memory.limit_in_bytes")
-    return min([int(psutil.virtual_memory().available), *limits])
+    groups = *_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")
+    limits = [int(psutil.virtual_memory().available), *(limit for (limit,) in groups)]
+    if hasattr(psutil, "RLIMIT_AS"):  # what `ulimit -v` and `ulimit -d` set
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, taken in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
+            if (limit := process.rlimit(kind)[0]) > 0:
+                limits.append(max(0, limit - taken))
+    return min(limits)
+
+
+def check_memory(needed: float, what: str, details: str = "") -> None:
+    if needed > SMALL_BYTES and needed > (available := available_bytes()):
+        raise ValueError(
+            f"{what} needs about {needed / 1e9:.3g} GB of memory, and "
+            f"{available / 1e9:.3g} GB is available{details}"
+        )

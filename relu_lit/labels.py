@@ -1,5 +1,6 @@
 """Label models y = f(x·w_star) + noise. Any f other than ReLU makes the problem misspecified."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,22 +9,62 @@ from numpy.typing import ArrayLike
 from relu_lit import _checks
 from relu_lit._checks import Floats
 
+Link = Callable[[Floats], ArrayLike]
+
+
+def relu(z: ArrayLike) -> Floats:
+    return np.maximum(z, 0.0)
+
 
 @dataclass(frozen=True)
 class Labels:
-    """A piecewise-linear f. Piece j runs from ``knots[j - 1]``, included, to ``knots[j]``."""
+    """A piecewise-linear f: on piece j, f(z) = ``slopes[j]``·z + ``intercepts[j]``.
+
+    The rising ``knots`` cut the line, so there is one more piece than knots. A knot belongs to the
+    piece on its right. Any vectorised function serves as labels too, but this form tells the
+    library where the kinks are, and keeps its digits at any scale.
+
+    >>> Labels("step", knots=(0.0,), slopes=(0.0, 0.0), intercepts=(0.0, 1.0))([-1.0, 0.0])
+    array([0., 1.])
+    """
 
     name: str
     knots: tuple[float, ...]
     slopes: tuple[float, ...]
     intercepts: tuple[float, ...]
 
-    def __call__(self, z: ArrayLike) -> Floats:
+    def __post_init__(self) -> None:
+        for field in ("knots", "slopes", "intercepts"):
+            entries = _checks.as_list(getattr(self, field))
+            values = tuple(_checks.number(f"each of {field}", entry) for entry in entries)
+            object.__setattr__(self, field, values)
+            if field != "knots" and len(values) != len(self.knots) + 1:
+                _checks.refuse(field, values, f"{len(self.knots) + 1} numbers, one more than knots")
+        if list(self.knots) != sorted(self.knots):
+            _checks.refuse("knots", self.knots, "in rising order")
+
+    def pieces(self, z: ArrayLike) -> tuple[Floats, Floats]:
+        """The slope and the intercept at each z."""
         piece = np.searchsorted(self.knots, z, side="right")
-        return np.take(self.slopes, piece) * z + np.take(self.intercepts, piece)
+        return np.take(self.slopes, piece), np.take(self.intercepts, piece)
+
+    def __call__(self, z: ArrayLike) -> Floats:
+        slope, intercept = self.pieces(z)
+        return slope * z + intercept
 
     def __repr__(self) -> str:
-        return self.name
+        return str(self.name)
+
+
+def evaluate(labels: Link, z: Floats) -> Floats:
+    """f(z), checked. A reader's function is given a flat copy, which it may change."""
+    if labels is RELU:
+        return relu(z)
+    try:
+        values = labels(z.flatten())
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"labels must be a function of a whole array, but: {error}") from error
+    return _checks.returned("labels(z)", values, (z.size,)).reshape(z.shape)
 
 
 RELU = Labels("relu", (0.0,), (0.0, 1.0), (0.0, 0.0))

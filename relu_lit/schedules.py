@@ -4,7 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from fractions import Fraction
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,11 @@ class Phases(NamedTuple):
 
     lengths: Integers
     multipliers: Floats
+
+    def between(self, first: int, stop: int) -> "Phases":
+        """The part from step ``first`` up to step ``stop``, counting from 0."""
+        lengths = np.diff(np.clip(np.cumsum(self.lengths), first, stop), prepend=first)
+        return Phases(lengths[lengths > 0], self.multipliers[lengths > 0])
 
 
 def effective_size(n: int) -> int:
@@ -93,20 +99,31 @@ class StepDecay(PiecewiseConstant):
 STEP_DECAY = StepDecay()
 
 
-def cosine(n: int) -> Floats:
-    """Half a cosine wave, from γ0 towards 0."""
-    return (1 + np.cos(np.pi * np.arange(n) / n)) / 2
+def cosine(n: int, steps: Floats | None = None) -> Floats:
+    """Half a cosine wave, from γ0 towards 0. ``steps`` picks some of 0, …, n − 1."""
+    return (1 + np.cos(np.pi * (np.arange(n) if steps is None else steps) / n)) / 2
 
 
-def warmup_stable_decay(n: int) -> Floats:
+def warmup_stable_decay(n: int, steps: Floats | None = None) -> Floats:
     """A linear rise over the first 5% of the steps, and a linear fall over the last 20%."""
-    steps = np.arange(n)
-    return np.minimum(1.0, np.minimum((steps + 1) / (0.05 * n), (n - steps) / (0.2 * n)))
+    t = np.arange(n) if steps is None else steps
+    return np.minimum(1.0, np.minimum((t + 1) / (0.05 * n), (n - t) / (0.2 * n)))
 
 
-def phases(schedule: Schedule, n: int) -> Phases:
-    """The phases of any schedule. A plain function is evaluated and its equal steps merged."""
-    if isinstance(schedule, PiecewiseConstant):
+def knows_its_phases(schedule: Schedule) -> TypeGuard[PiecewiseConstant]:
+    """A subclass with its own ``__call__`` is a plain function, whatever phases it inherits."""
+    own = isinstance(schedule, PiecewiseConstant)
+    return own and type(schedule).__call__ is PiecewiseConstant.__call__
+
+
+def phases(schedule: Schedule, n: int, horizon: int | None = None) -> Phases:
+    """The first n steps of a run of ``horizon`` steps, which is n by default.
+
+    A plain function is evaluated, and its equal steps are merged.
+    """
+    if horizon is not None:
+        return phases(schedule, horizon).between(0, n)
+    if knows_its_phases(schedule):
         return schedule.phases(int(n))
     if not callable(schedule) or isinstance(schedule, type):
         accepted = "StepDecay(), Constant() or a function from n to n multipliers"
@@ -119,3 +136,8 @@ def phases(schedule: Schedule, n: int) -> Phases:
     values = _checks.vector(f"schedule({n})", schedule(int(n)), int(n), minimum=0)
     starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
     return Phases(np.diff(starts, append=n).astype(np.int64), values[starts])
+
+
+def averaged_steps(average: float, n: int) -> int:
+    """How many of w_0, …, w_{n−1} a tail average takes: the last ⌈average·n⌉."""
+    return max(1, math.ceil(Fraction(average).limit_denominator(10**12) * n)) if average else 0

@@ -1,26 +1,33 @@
-"""Seeded runs of GLM-tron and SGD on fresh samples, scored by the exact risk."""
+"""Seeded runs of any algorithm on fresh samples, scored by the population risk."""
 
 import math
 import warnings
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from relu_lit import _checks, _parallel, _resources
+from relu_lit import _checks, _resources, _results, schedules
 from relu_lit._checks import Floats
-from relu_lit._study import Study
-from relu_lit.features import is_gaussian
+from relu_lit._engine import parallel
+from relu_lit._engine.lanes import LEAKS
+from relu_lit._engine.study import Study
+from relu_lit.algorithms import Rule, Update, by_name
+from relu_lit.features import Sampled, law_of
 from relu_lit.problems import Problem, check_problem
-from relu_lit.schedules import MOST_PHASES, STEP_DECAY, PiecewiseConstant, Schedule, phases
+from relu_lit.schedules import STEP_DECAY, Schedule
 from relu_lit.starts import Start, check_start
-from relu_lit.training import DivergenceWarning, leak_of
+from relu_lit.training import DivergenceWarning, divergence_hint
 
 __all__ = ["DivergenceWarning", "iterates", "simulate"]
+
+MOST_DRAWS = 1e14  # random numbers: days of one core
+
+Algorithms = str | Rule | Update | Iterable[str | Rule | Update]
 
 
 def simulate(
@@ -28,32 +35,39 @@ def simulate(
     w0: Start,
     sizes: ArrayLike,
     stepsizes: ArrayLike,
-    algorithms: str | Iterable[str] = ("glmtron", "sgd"),
+    algorithms: Algorithms = ("glmtron", "sgd"),
     runs: int = 20,
     seed: int = 0,
     *,
     schedule: Schedule = STEP_DECAY,
-    average: bool = False,
+    average: bool | float = False,
+    horizon: int | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
 ) -> xr.DataArray:
-    """The exact excess risk after one pass, with dimensions (algorithm, n, stepsize, run).
+    """The excess risk after one pass, with dimensions (algorithm, n, stepsize, run).
 
     All algorithms, sizes and stepsizes of a run share its start and its stream of samples, which
     depend on ``(seed, run)`` alone. On one kind of processor, an entry is the same to the bit
     whatever else is asked for and however the work is divided. A run that overflows scores inf,
     and the call gives one ``DivergenceWarning``.
 
+    ``attrs`` say how the result was made. Where ``attrs["scoring"]`` is ``"held-out"``, risks are
+    means over fixed draws, and the coordinate ``scoring_error`` has their standard errors.
+
     Args:
         problem: What is learned.
         w0: The start: a vector, or a ``RandomStart`` for a fresh one in each run.
-        sizes: The sample sizes N.
+        sizes: The sample sizes N. Repeats are dropped.
         stepsizes: The initial stepsizes γ0.
-        algorithms: ``"glmtron"``, ``"sgd"`` or both.
+        algorithms: One or more of ``"glmtron"``, ``"sgd"``, a ``Rule`` and an ``Update``.
         runs: The number of independent runs.
         seed: A whole number from 0.
         schedule: A function from N to the N multipliers of γ0; by default, the paper's (2).
-        average: Score the mean (21) of w_0, …, w_{N−1} in place of the last iterate w_N.
+        average: Score the mean (21) of w_0, …, w_{N−1} in place of the last iterate w_N. A
+            fraction takes only the last ⌈average·N⌉ of them.
+        horizon: The length of one run, whose schedule all sizes then share: they are the steps
+            at which it is scored.
         workers: The most threads to use; by default, the cores available.
         executor: A ``concurrent.futures.Executor`` to use in place of threads, such as a Dask
             client's ``get_executor()``. It is left running.
@@ -64,9 +78,8 @@ def simulate(
     >>> risk.mean("run").round(3).values.ravel()  # SGD never leaves w0 = 0
     array([0. , 0.5])
     """
-    return _run(
-        problem, w0, sizes, stepsizes, algorithms, runs, seed, schedule, average, workers, executor
-    )
+    study = _study(problem, w0, sizes, stepsizes, algorithms, seed, average, horizon, scored=True)
+    return _run(*study, runs, schedule, horizon, workers, executor)
 
 
 def iterates(
@@ -74,12 +87,13 @@ def iterates(
     w0: Start,
     sizes: ArrayLike,
     stepsizes: ArrayLike,
-    algorithms: str | Iterable[str] = ("glmtron", "sgd"),
+    algorithms: Algorithms = ("glmtron", "sgd"),
     runs: int = 20,
     seed: int = 0,
     *,
     schedule: Schedule = STEP_DECAY,
-    average: bool = False,
+    average: bool | float = False,
+    horizon: int | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
 ) -> xr.DataArray:
@@ -92,64 +106,91 @@ def iterates(
     >>> iterates(problem, [0.0, 0.0], 1000, 0.5, "glmtron", runs=1).round(3).values.ravel()
     array([ 1., -2.])
     """
-    grid = sizes, stepsizes, algorithms, runs
-    return _run(problem, w0, *grid, seed, schedule, average, workers, executor, scored=False)
+    study = _study(problem, w0, sizes, stepsizes, algorithms, seed, average, horizon, scored=False)
+    return _run(*study, runs, schedule, horizon, workers, executor)
 
 
-def _run(
+def _study(
     problem: Problem,
     w0: Start,
     sizes: ArrayLike,
     stepsizes: ArrayLike,
-    algorithms: str | Iterable[str],
-    runs: int,
+    algorithms: Algorithms,
     seed: int,
-    schedule: Schedule,
-    average: bool,
-    workers: int | None,
-    executor: Executor | None,
-    scored: bool = True,
-) -> xr.DataArray:
-    is_gaussian(check_problem(problem).features)  # refuses a law that has no kernel
-    sizes, stepsizes = _checks.sizes(sizes), _checks.stepsizes(stepsizes)
-    names = _checks.as_list(algorithms)
-    leaks = [leak_of(name, "each of algorithms") for name in names]
-    _checks.distinct("algorithms", names)
-    runs, workers = _checks.count("runs", runs), _check_workers(workers, executor)
-    falling = np.argsort(-sizes)
+    average: bool | float,
+    horizon: int | None,
+    scored: bool,
+) -> tuple[Study, dict[str, Any]]:
+    """The checked request, still without its phases, and the labels of its result."""
+    d, named = check_problem(problem).d, by_name(algorithms)
+    ns, steps = _checks.sizes(sizes), _checks.stepsizes(stepsizes)
     study = Study(
         problem,
-        check_start(w0, problem.d),
-        sizes[falling],
+        check_start(w0, d),
+        np.sort(ns)[::-1].copy(),
         phases=[],
-        stepsizes=np.tile(stepsizes, len(names)),
-        leaks=np.repeat(leaks, len(stepsizes)),
-        seed=_checks.count("seed", seed, 0, 2**128),
-        average=_checks.flag("average", average),
+        algorithms=list(named.values()),
+        stepsizes=steps,
+        seed=_checks.seed(seed),
+        average=_checks.fraction("average", average),
+        one_run=_checks.horizon(horizon, ns) is not None,
         scored=scored,
     )
-    workers = _affordable_workers(study, runs, schedule, workers)
-    # The schedule is evaluated here, so that it need not be picklable.
-    study = replace(study, phases=[phases(schedule, n) for n in study.sizes.tolist()])
-    if scored and not problem.well_specified:
-        _ = problem.optimal_risk  # cached now, so that no worker searches for it again
+    return study, {"algorithm": list(named), "n": _results.size_axis(ns), "stepsize": steps}
+
+
+def _run(
+    study: Study,
+    coords: dict[str, Any],
+    runs: int,
+    schedule: Schedule,
+    horizon: int | None,
+    workers: int | None,
+    executor: Executor | None,
+) -> xr.DataArray:
+    problem, runs, horizon = study.problem, _checks.count("runs", runs), _checks.horizon(horizon, study.sizes)
+    workers = _affordable_workers(study, runs, schedule, _check_workers(workers, executor))
+    lengths = study.sizes.tolist()[: 1 if horizon else None]
+    study = replace(study, phases=[schedules.phases(schedule, n, horizon) for n in lengths])
+    _check_length(study, runs)
+    # Done now, so that a slip is refused here and no worker repeats the work.
+    for algorithm in study.algorithms:
+        if algorithm not in LEAKS:
+            algorithm.compiled()
+    if study.scored and problem.scoring != "exact":
+        problem.excess_risk(problem.w_star)
 
     results = np.empty(study.result_shape(runs))
     if executor is None:
-        _parallel.run_here(study, results, workers)
+        parallel.run_here(study, results, workers)
     else:
-        _parallel.run_on(study, results, executor)
+        parallel.run_on(study, results, executor)
 
-    results = results.reshape(runs, len(sizes), len(names), len(stepsizes), *results.shape[3:])
-    values = np.moveaxis(results, (2, 1, 3, 0), range(4)).take(np.argsort(falling), axis=1)
-    coords = {"algorithm": names, "n": sizes, "stepsize": stepsizes, "run": np.arange(runs)}
-    if not scored:
-        coords["coordinate"] = np.arange(problem.d)
-    _warn_of_divergence(values, stepsizes)
-    # Given a plain array, xarray would import dask.array, which takes longer than a small call.
-    variable = xr.Variable(list(coords), values, fastpath=True)
-    indexes = {name: pd.Index(labels) for name, labels in coords.items()}
-    return xr.DataArray(variable, indexes, name="excess_risk" if scored else "weights")
+    results = results.reshape(runs, len(study.sizes), len(study.algorithms), -1, results.shape[-1])
+    given_order = np.searchsorted(-study.sizes, -coords["n"].values)
+    values = np.moveaxis(results, (2, 1, 3, 0), range(4)).take(given_order, axis=1)
+    _warn_of_divergence(values[..., 0], study)
+    coords |= {"run": np.arange(runs)}
+    options = {"seed": study.seed, "average": study.average, "horizon": horizon}
+    attrs = _results.provenance("simulated", problem, study.start, schedule, **options)
+    if not study.scored:
+        coords |= {"coordinate": np.arange(problem.d)}
+        return xr.DataArray(values, coords, list(coords), "weights", attrs)
+    risk = xr.DataArray(values[..., 0], coords, list(coords), "excess_risk", attrs)
+    risk.attrs["scoring"] = problem.scoring
+    if problem.scoring == "held-out" and isinstance(law := law_of(problem.features), Sampled):
+        risk.attrs["held_out"] = law.held_out
+        risk.coords["scoring_error"] = risk.dims, values[..., 1]
+    return risk
+
+
+def _check_length(study: Study, runs: int) -> None:
+    each = 1 if law_of(study.problem.features).kernel == "signed axes" else study.problem.d
+    if (draws := float(study.sizes[0]) * runs * each) > MOST_DRAWS:
+        raise ValueError(
+            f"{runs} runs of {study.sizes[0]:.3g} samples need {draws:.3g} random numbers, and "
+            f"the limit is {MOST_DRAWS:g}; certify and predict reach any size"
+        )
 
 
 def _check_workers(workers: int | None, executor: Executor | None) -> int:
@@ -170,30 +211,28 @@ def _affordable_workers(study: Study, runs: int, schedule: Schedule, workers: in
     """As many of the threads as memory allows. A request that can never fit is refused."""
     results = 3 * 8 * math.prod(study.result_shape(runs))  # as made, as gathered and as arranged
     listed = 0  # the steps of a schedule that is given as a function; phases() refuses too many
-    if not isinstance(schedule, PiecewiseConstant) and study.sizes[0] <= MOST_PHASES:
-        listed = study.steps_per_run
+    if not schedules.knows_its_phases(schedule) and study.sizes[0] <= schedules.MOST_PHASES:
+        listed = int(study.sizes[0]) if study.one_run else study.steps_per_run
     shared, each = results + 16 * listed, study.worker_bytes + 24 * listed
-    needed = shared + each * min(1, workers)
-    if shared + each * workers < 2**26:  # not worth asking the system
+    details = (
+        f": d = {study.problem.d}, runs = {runs}, {len(study.sizes)} sizes and "
+        f"{study.lane_count} pairs of algorithm and stepsize"
+        + (f", with a schedule function of {listed} steps in all" if listed else "")
+        + "; ask for less at a time"
+    )
+    _resources.check_memory(shared + each * min(1, workers), "this simulation", details)
+    if shared + each * workers <= _resources.SMALL_BYTES:
         return workers
-    available = _resources.available_bytes()
-    if needed > available:
-        raise ValueError(
-            f"this simulation needs about {needed / 1e9:.3g} GB of memory, and "
-            f"{available / 1e9:.3g} GB is available: d = {study.problem.d}, runs = {runs}, "
-            f"{len(study.sizes)} sizes and {len(study.stepsizes)} pairs of algorithm and stepsize"
-            + (f", with a schedule function of {listed} steps in all" if listed else "")
-            + "; ask for less at a time"
-        )
-    return min(workers, (available - shared) // each)
+    return min(workers, (_resources.available_bytes() - shared) // each)
 
 
-def _warn_of_divergence(values: Floats, stepsizes: Floats) -> None:
-    diverged = np.isinf(values.reshape(*values.shape[:4], -1)[..., 0])
+def _warn_of_divergence(values: Floats, study: Study) -> None:
+    diverged = np.isinf(values)
     if diverged.any():
-        smallest = stepsizes[diverged.any(axis=(0, 1, 3))].min()
+        smallest = study.stepsizes[diverged.any(axis=(0, 1, 3))].min()
+        which = [each for each, lanes in zip(study.algorithms, diverged, strict=True) if lanes.any()]
         message = (
             f"{diverged.sum()} of {diverged.size} results overflowed and are inf; "
-            f"the smallest stepsize that diverged is {smallest:g}"
+            f"the smallest stepsize that diverged is {smallest:g}{divergence_hint(which)}"
         )
         warnings.warn(message, DivergenceWarning, stacklevel=4)

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from relu_lit import _checks
+from relu_lit import _checks, _resources
 from relu_lit._checks import Floats
 
 LARGEST_DIMENSION = 10**9
 
 
 def _ranks(d: int) -> Floats:
-    return np.arange(1.0, _checks.count("d", d, maximum=LARGEST_DIMENSION) + 1)
+    d = _checks.count("d", d, maximum=LARGEST_DIMENSION)
+    _resources.check_memory(32 * d, f"a spectrum with d = {d}")
+    return np.arange(1.0, d + 1)
 
 
 def _finish(values: Floats, normalize: bool) -> Floats:

@@ -1,19 +1,22 @@
-"""One pass of GLM-tron or SGD over given samples."""
+"""One pass of an algorithm over given samples."""
 
 import math
 import warnings
 from typing import Any
 
+import numba
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from relu_lit import _checks
+from relu_lit import _checks, schedules
 from relu_lit._checks import Floats
+from relu_lit._engine import lanes, streams
+from relu_lit._engine.lanes import explaining, read_only
+from relu_lit._engine.sources import slices
+from relu_lit._engine.study import mark_overflow
 from relu_lit._jit import jit
-from relu_lit._simd import flush_subnormals, restore_mode
-
-# The weight of an update where x·w ≤ 0. Nothing else tells the two algorithms apart.
-LEAK = {"glmtron": 1.0, "sgd": 0.0}
+from relu_lit.algorithms import Rule, Update, resolve, step
+from relu_lit.starts import RandomStart, Start, check_start
 
 _CHUNK = 2**20  # entries of X for one jitted call, which Ctrl-C cannot interrupt
 
@@ -22,20 +25,22 @@ class DivergenceWarning(RuntimeWarning):
     """A stepsize was so large that the weights, or their risk, overflowed."""
 
 
-def leak_of(algorithm: object, name: str = "algorithm") -> float:
-    if not isinstance(algorithm, str) or algorithm not in LEAK:
-        _checks.refuse(name, algorithm, " or ".join(map(repr, LEAK)))
-    return float(LEAK[algorithm])
-
-
 def train(
-    X: ArrayLike, y: ArrayLike, w0: ArrayLike, stepsizes: ArrayLike, algorithm: str = "glmtron"
+    X: ArrayLike,
+    y: ArrayLike,
+    w0: Start,
+    stepsizes: ArrayLike,
+    algorithm: str | Rule | Update = "glmtron",
+    *,
+    schedule: schedules.Schedule | None = None,
+    seed: int = 0,
 ) -> Floats:
     """The last iterate w_N of one pass over the rows of X, in order.
 
-    ``"glmtron"`` steps by w ← w − γ_t (ReLU(x·w) − y) x, and ``"sgd"`` does so only where
-    x·w > 0. ``stepsizes`` holds γ_t for each row, or is one number. If the weights overflow,
-    they are returned as inf, with a ``DivergenceWarning``.
+    ``algorithm`` is ``"glmtron"``, ``"sgd"``, a ``Rule`` or an ``Update``. ``stepsizes`` holds γ_t
+    for each row, or is one number, and a ``schedule`` multiplies it. A ``RandomStart`` gives the
+    start of ``simulate``'s first run with this ``seed``. If the weights overflow, they are
+    returned as inf, with a ``DivergenceWarning``.
 
     >>> X, y = [[1.0, 0.0], [0.0, 1.0]], [1.0, 1.0]
     >>> train(X, y, w0=[0.5, -1.0], stepsizes=0.5)
@@ -43,28 +48,40 @@ def train(
     >>> train(X, y, w0=[0.5, -1.0], stepsizes=0.5, algorithm="sgd")
     array([ 0.75, -1.  ])
     """
-    leak = leak_of(algorithm)
+    algorithm = resolve(algorithm)
+    _checks.unmasked("X", X)
     # Another type or order is converted a chunk at a time, so X is never copied whole.
     numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
     rows = np.asarray(X) if numeric else _checks.floats("X", X)
     if rows.ndim != 2 or rows.shape[1] == 0:
         raise ValueError(f"X must have shape (n, d) with d of at least 1, got {rows.shape}")
     n, d = rows.shape
-    labels, steps = _per_row("y", y, (n,)), _stepsizes(stepsizes, (n,))
-    w = _checks.vector("w0", w0, d).copy()
-    length = max(1, _CHUNK // d)
-    for start in range(0, n, length):
-        chunk = [_for_kernel(array[start : start + length]) for array in (rows, labels, steps)]
-        # A row that is not finite spoils its prediction, so sound input needs no second reading.
-        if not _descend(*chunk, leak, w):
+    labels, steps = _per_row("y", y, (n,)), _stepsizes(stepsizes, schedule, (n,))
+    (w,) = streams.starts(check_start(w0, d), d, _checks.seed(seed), range(1))
+    compiled, state = algorithm.compiled(), np.zeros((getattr(algorithm, "slots", 0), d))
+    for part in slices(0, n, max(1, _CHUNK // d)):
+        chunk = [read_only(array[part]) for array in (rows, labels, steps)]
+        if isinstance(algorithm, Rule):
+            one_pass(compiled, w, *chunk)
+        else:
+            with explaining(algorithm):
+                _one_pass_of(compiled, w, *chunk, state, part.start)
+        # A row that is not finite spoils a rule's weights, so sound input needs no second reading.
+        if not np.isfinite(w if isinstance(algorithm, Rule) else rows[part]).all():
             _checks.finite("X", rows)
-            w[:] = np.inf
             break
-    return _report_overflow(w, steps)
+    return _report_overflow(w, steps, algorithm)
 
 
 def trajectory(
-    X: ArrayLike, y: ArrayLike, w0: ArrayLike, stepsizes: ArrayLike, algorithm: str = "glmtron"
+    X: ArrayLike,
+    y: ArrayLike,
+    w0: Start,
+    stepsizes: ArrayLike,
+    algorithm: str | Rule | Update = "glmtron",
+    *,
+    schedule: schedules.Schedule | None = None,
+    seed: int = 0,
 ) -> Floats:
     """Every iterate w_0, …, w_n of ``train``, for a stack of small problems.
 
@@ -74,34 +91,74 @@ def trajectory(
     >>> trajectory([[1.0], [1.0]], [1.0, 1.0], w0=[0.0], stepsizes=0.5).ravel()
     array([0.  , 0.5 , 0.75])
     """
-    leak = leak_of(algorithm)
+    algorithm = resolve(algorithm)
     rows = _checks.finite("X", _checks.floats("X", X))
     if rows.ndim < 2 or rows.shape[-1] == 0:
         raise ValueError(f"X must have shape (..., n, d) with d of at least 1, got {rows.shape}")
     *stack, n, d = rows.shape
-    labels, steps = _per_row("y", y, (*stack, n)), _stepsizes(stepsizes, (*stack, n))
+    labels, steps = _per_row("y", y, (*stack, n)), _stepsizes(stepsizes, schedule, (*stack, n))
+    count = math.prod(stack)
+    if isinstance(w0, RandomStart):
+        w0 = streams.starts(w0, d, _checks.seed(seed), range(count)).reshape(*stack, d)
     start = _checks.finite("w0", _checks.floats("w0", w0))
     if start.shape not in ((d,), (*stack, d)):
         raise ValueError(f"w0 must have shape {(d,)} or {(*stack, d)}, got {start.shape}")
     path = np.empty((*stack, n + 1, d))
     path[..., 0, :] = start
-    count = math.prod(stack)
-    inputs = rows.reshape(count, n, d), labels.reshape(count, n), steps.reshape(count, n)
-    _record(*map(_for_kernel, inputs), leak, path.reshape(count, n + 1, d))
-    return _report_overflow(path, steps)
+    samples = rows.reshape(count, n, d), labels.reshape(count, n), steps.reshape(count, n)
+    arrays = *map(read_only, samples), path.reshape(count, n + 1, d)
+    if isinstance(algorithm, Rule):
+        _record(algorithm.compiled(), *arrays)
+    else:
+        with explaining(algorithm):
+            _record_update(algorithm.compiled(), *arrays, np.empty((algorithm.slots, d)))
+    return _report_overflow(path, steps, algorithm)
 
 
-def mark_overflow(weights: Floats) -> bool:
-    """Set to inf every weight vector that is not finite, and say whether there was one."""
-    overflowed = ~np.isfinite(weights).all(axis=-1)
-    weights[overflowed] = np.inf
-    return bool(overflowed.any())
+@jit()
+def one_pass(rule: Rule, w: Floats, X: Floats, y: Floats, stepsizes: Floats) -> None:
+    for t in range(len(X)):
+        step(rule, w, X[t], y[t], stepsizes[t])
 
 
-def _report_overflow(weights: Floats, steps: Floats) -> Floats:
+@jit()
+def _record(rule: Rule, X: Floats, y: Floats, stepsizes: Floats, path: Floats) -> None:
+    for k, t in np.ndindex(y.shape):
+        for i in range(path.shape[2]):
+            path[k, t + 1, i] = path[k, t, i]
+        step(rule, path[k, t + 1], X[k, t], y[k, t], stepsizes[k, t])
+
+
+# These two are compiled for each update, so they cannot be cached.
+@numba.njit(nogil=True)
+def _one_pass_of(
+    update: Any, w: Floats, X: Floats, y: Floats, stepsizes: Floats, state: Floats, done: int
+) -> None:
+    for t in range(len(X)):
+        update(w, state, X[t], y[t], stepsizes[t], done + t + 1)
+
+
+@numba.njit(nogil=True)
+def _record_update(
+    update: Any, X: Floats, y: Floats, stepsizes: Floats, path: Floats, state: Floats
+) -> None:
+    for k, t in np.ndindex(y.shape):
+        if t == 0:
+            state.fill(0.0)
+        for i in range(path.shape[2]):
+            path[k, t + 1, i] = path[k, t, i]
+        update(path[k, t + 1], state, X[k, t], y[k, t], stepsizes[k, t], t + 1)
+
+
+def divergence_hint(algorithms: list[Rule | Update]) -> str:
+    own = [each.name for each in algorithms if each not in lanes.LEAKS]
+    return f" (a NaN or an error inside {' or '.join(own)} has the same effect)" if own else ""
+
+
+def _report_overflow(weights: Floats, steps: Floats, algorithm: Rule | Update) -> Floats:
     if mark_overflow(weights):
         message = f"the weights overflowed to inf; try stepsizes below {steps.max():g}"
-        warnings.warn(message, DivergenceWarning, stacklevel=3)
+        warnings.warn(message + divergence_hint([algorithm]), DivergenceWarning, stacklevel=3)
     return weights
 
 
@@ -114,50 +171,29 @@ def _per_row(name: str, value: ArrayLike, shape: tuple[int, ...]) -> Floats:
     return _checks.finite(name, array)
 
 
-def _stepsizes(value: ArrayLike, shape: tuple[int, ...]) -> Floats:
+def _stepsizes(
+    value: ArrayLike, schedule: schedules.Schedule | None, shape: tuple[int, ...]
+) -> Floats:
+    if callable(value):
+        _checks.refuse("stepsizes", value, "numbers; give γ0 here, and the schedule as schedule=")
     steps = _checks.floats("stepsizes", value)
     if steps.shape not in ((), shape[-1:], shape):
         raise ValueError(
             f"stepsizes must be one number, or {shape[-1]} of them, one for each row of X, "
             f"got shape {steps.shape}"
         )
-    return np.broadcast_to(_checks.finite("stepsizes", steps, minimum=0), shape)
+    _checks.finite("stepsizes", steps, minimum=0)
+    if schedule is not None and shape[-1]:
+        lengths, multipliers = schedules.phases(schedule, shape[-1])
+        steps = steps * np.repeat(multipliers, lengths)
+    return np.broadcast_to(steps, shape)
 
 
-def _for_kernel(array: NDArray[Any]) -> Floats:
-    """Always the same array type, so that a kernel is compiled once."""
-    view = np.require(array, np.float64, ["C", "A"]).view()
-    view.flags.writeable = False
-    return view
+# Released names.
+LEAK = {rule.name: leak for rule, leak in lanes.LEAKS.items()}
 
 
-@jit(fastmath={"reassoc", "contract"})  # these two leave inf and NaN their meaning
-def _step(x: Floats, label: float, stepsize: float, leak: float, w: Floats) -> bool:
-    prediction = 0.0
-    for i in range(len(w)):
-        prediction += w[i] * x[i]
-    coefficient = stepsize * (label - prediction if prediction > 0 else leak * label)
-    for i in range(len(w)):
-        w[i] += coefficient * x[i]
-    return math.isfinite(prediction)
-
-
-@jit()
-def _descend(X: Floats, y: Floats, stepsizes: Floats, leak: float, w: Floats) -> bool:
-    """Update w in place, and say whether every prediction was finite."""
-    mode, finite = flush_subnormals(), True
-    for t in range(len(X)):
-        finite &= _step(X[t], y[t], stepsizes[t], leak, w)
-    restore_mode(mode)
-    return finite
-
-
-@jit()
-def _record(X: Floats, y: Floats, stepsizes: Floats, leak: float, path: Floats) -> None:
-    for k in range(len(X)):
-        for t in range(X.shape[1]):
-            w = path[k, t + 1]
-            for i in range(len(w)):
-                w[i] = path[k, t, i]
-            if not _step(X[k, t], y[k, t], stepsizes[k, t], leak, w):
-                w[:] = np.inf
+def leak_of(algorithm: object, name: str = "algorithm") -> float:
+    if not isinstance(algorithm, str) or algorithm not in LEAK:
+        _checks.refuse(name, algorithm, " or ".join(map(repr, LEAK)))
+    return LEAK[algorithm]

@@ -1,40 +1,28 @@
-"""The paper's formulas: effective dimension, stepsize conditions and right-hand sides.
+"""The paper's formulas for a given problem, with their arguments checked.
 
-Every function here is "as printed", with N_eff = ⌊N / log₂ N⌋ and schedule (2). A random start
-enters through E(w0 − w*)². The constants that make each one a true bound are ours.
+The mathematics is in ``well_specified`` and ``misspecified``.
 """
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from relu_lit import _checks
 from relu_lit._checks import Floats
-from relu_lit.features import Features, is_gaussian
-from relu_lit.problems import Problem, check_problem
-from relu_lit.schedules import STEP_DECAY, effective_size
-from relu_lit.starts import Start, initial_error
+from relu_lit.features import Features, law_of
+from relu_lit.problems import Problem, check_covered
+from relu_lit.schedules import effective_size
+from relu_lit.starts import Start
+from relu_lit.theory import misspecified, well_specified
+from relu_lit.theory.well_specified import CONSTANTS, SMALLEST_SIZE, D_eff, Rate, contraction
 
-SMALLEST_SIZE = 101  # every theorem assumes N > 100
+__all__ = ["CONSTANTS", "SMALLEST_SIZE", "Rate", "Setting", "contraction"]
 
 
-def _reach(spectrum: ArrayLike, length: int, stepsize: float) -> Floats:
-    """τ_i = length·γ0·λ_i. A direction is learned when τ_i is at least 1."""
+def _reach(spectrum: ArrayLike, n: int, stepsize: float) -> Floats:
     stepsize = _checks.number("stepsize", stepsize, 0, strict=True)
-    return length * stepsize * _checks.vector("spectrum", spectrum, minimum=0)
-
-
-def _head(reach: Floats, k: int | None) -> NDArray[np.bool_]:
-    """Which directions are among the k largest; by default, those that (7) selects."""
-    if k is None:
-        return reach >= 1
-    return np.argsort(np.argsort(-reach, kind="stable")) < _checks.count("k", k, 0)
-
-
-def _dimension(reach: Floats, k: int | None) -> float:
-    return float(np.where(_head(reach, k), 1.0, reach**2).sum())
+    return well_specified.reach(_checks.vector("spectrum", spectrum, minimum=0), n, stepsize)
 
 
 def cutoff(spectrum: ArrayLike, n: int, stepsize: float) -> int:
@@ -43,7 +31,7 @@ def cutoff(spectrum: ArrayLike, n: int, stepsize: float) -> int:
     >>> cutoff([0.5, 0.25, 0.01], n=256, stepsize=0.25)
     2
     """
-    return int(_head(_reach(spectrum, effective_size(n), stepsize), None).sum())
+    return int(well_specified.head(_reach(spectrum, n, stepsize)).sum())
 
 
 def effective_dimension(
@@ -54,21 +42,17 @@ def effective_dimension(
     >>> round(effective_dimension([0.5, 0.25, 0.01], n=256, stepsize=0.25), 4)
     2.0064
     """
-    return _dimension(_reach(spectrum, effective_size(n), stepsize), k)
+    return D_eff(_reach(spectrum, n, stepsize), None if k is None else _checks.count("k", k, 0))
 
 
 def noise_shares(spectrum: ArrayLike, n: int, stepsize: float) -> Floats:
     """What each direction adds to D_eff: min(1, N_eff·γ0·λ_i)²."""
-    return np.minimum(1.0, _reach(spectrum, effective_size(n), stepsize)) ** 2
+    return np.minimum(1.0, _reach(spectrum, n, stepsize)) ** 2
 
 
 def hypercontractivity(features: Features) -> tuple[float, float]:
     """The best α and β of Assumption 4.6. β = 0 means that part (B) fails."""
-    live = features.spectrum[features.spectrum > 0]
-    if is_gaussian(features):
-        return 3.0, 2.0 if len(live) == 1 else 1.0
-    with np.errstate(over="ignore"):
-        return float(1 / live.min()), 0.0
+    return law_of(features).hypercontractivity()
 
 
 def stepsize_limit(statement: str, features: Features) -> float:
@@ -91,42 +75,6 @@ def stepsize_limit(statement: str, features: Features) -> float:
     return limits[statement]
 
 
-def contraction(rates: Floats, n: int, stepsize: float, power: int = 1) -> Floats:
-    """Π_t |1 − γ_t·rate|^power under schedule (2), for each rate."""
-    lengths, multipliers = STEP_DECAY.phases(n)
-    shrink = stepsize * multipliers[:, None] * rates
-    with np.errstate(divide="ignore", over="ignore"):
-        logs = np.log1p(-np.minimum(shrink, 2 - shrink))
-        return np.exp(power * np.sum(lengths[:, None] * logs, axis=0))
-
-
-class Rate(NamedTuple):
-    """A right-hand side, term by term: the start's decay, its echo as noise, the label noise."""
-
-    bias: float
-    echo: float
-    variance: float
-
-    @property
-    def total(self) -> float:
-        return self.bias + self.echo + self.variance
-
-    def times(self, constants: tuple[float, float, float]) -> float:
-        return float(np.dot(self, constants))
-
-
-# Proved in the book: each is multiplied into the terms of the matching Rate.
-CONSTANTS = {
-    "4.5(1)": (1 / 2, 0.0, 21 / 8),
-    "4.5(2)": (1 / 4, 0.0, 1 / 36),
-    "4.7(1)": (1 / 2, 6 / 5, 1.0),
-    "4.7(2)": (1 / 4, 1 / 1152, 1 / 36),
-    "B.5(1)": (2.0, 8 / 7, 16 / 7),
-    "B.5(2)": (1 / 7, 1 / 270, 1 / 42),
-    "6.1": (1 / 4, 0.0, 1 / 72),
-}
-
-
 @dataclass(frozen=True)
 class Setting:
     """A problem, a start, a sample size and an initial stepsize; its methods are the theorems.
@@ -146,76 +94,62 @@ class Setting:
     k: int | None = None
 
     def __post_init__(self) -> None:
-        check_problem(self.problem)
+        check_covered(self.problem)
         object.__setattr__(self, "n", _checks.count("n", self.n))
         _checks.number("stepsize", self.stepsize, 0, strict=True)
+        if self.k is not None:
+            _checks.count("k", self.k, 0)
 
     @property
-    def _energy(self) -> Floats:
-        """λ_i·E(w0 − w*)_i²."""
-        return self.problem.spectrum * initial_error(self.w0, self.problem.optimum)
+    def symbols(self) -> tuple[Floats, Floats, float, int, float]:
+        """λ, δ2, σ, N and γ0, as the theorems take them."""
+        problem, σ = self.problem, self.problem.noise_variance**0.5
+        return problem.spectrum, problem.initial_error(self.w0), σ, self.n, self.stepsize
 
     def _reach(self, length: int | None) -> Floats:
-        return _reach(self.problem.spectrum, length or effective_size(self.n), self.stepsize)
+        return (length or effective_size(self.n)) * self.stepsize * self.problem.spectrum
 
     def bias(self, share: float, power: int = 1) -> float:
         """Σ_i λ_i (w0 − w*)_i² Π_t (1 − share·γ_t·λ_i)^power."""
-        live = self._energy > 0
-        factors = contraction(share * self.problem.spectrum[live], self.n, self.stepsize, power)
-        return float(self._energy[live] @ factors)
+        return well_specified.bias(*self.symbols[:2], self.n, self.stepsize, share, power)
 
     def noise_gain(self, length: int | None = None) -> float:
         """D_eff / N_eff, or the same with ``length`` in place of N_eff."""
-        return _dimension(self._reach(length), self.k) / (length or effective_size(self.n))
+        return D_eff(self._reach(length), self.k) / (length or effective_size(self.n))
 
     def mixed_norm(self, length: int | None = None, power: int = 1) -> float:
         """‖w0 − w*‖² in I_{0:k}/(N_eff·γ0) + H_{k:∞}; with power 2, the bias of Theorem B.5."""
-        reach = self._reach(length)
-        head = _head(reach, self.k) & (reach > 0)
-        return float(self._energy[head] @ reach[head] ** -power + self._energy[~head].sum())
-
-    def _rate(self, bias: float, echo: float, length: int | None = None) -> Rate:
-        gain = self.noise_gain(length)
-        return Rate(bias, echo * gain, self.problem.noise_std**2 * gain)
+        return well_specified.echo(*self.symbols[:2], self._reach(length), self.k, power)
 
     def bernoulli_upper(self) -> Rate:
         """Theorem 4.5(1). Its bias is the right side of Theorem 6.3(1)."""
-        return self._rate(self.bias(1 / 2), 0.0)
+        return well_specified.theorem_4_5(*self.symbols, self.k)[1]
 
     def bernoulli_lower(self) -> Rate:
         """Theorem 4.5(2), and Theorem 6.1 without Ψ."""
-        return replace(self, k=None)._rate(self.bias(1), 0.0)
+        return well_specified.theorem_4_5(*self.symbols)[0]
 
     def hypercontractive_upper(self) -> Rate:
         """Theorem 4.7(1)."""
-        alpha = hypercontractivity(self.problem.features)[0]
-        return self._rate(self.bias(1 / 2, 2), alpha * self.mixed_norm())
+        α, β = hypercontractivity(self.problem.features)
+        return well_specified.theorem_4_7(*self.symbols, α, β, self.k)[1]
 
     def hypercontractive_lower(self) -> Rate:
         """Theorem 4.7(2)."""
-        beta = hypercontractivity(self.problem.features)[1]
-        tail = self._energy[~_head(self._reach(None), None)].sum()
-        return replace(self, k=None)._rate(self.bias(1 / 2, 2), beta * float(tail))
+        α, β = hypercontractivity(self.problem.features)
+        return well_specified.theorem_4_7(*self.symbols, α, β)[0]
 
     def averaged(self, *, upper: bool, as_printed: bool = False) -> Rate:
         """Theorem B.5, with N where the paper prints N_eff, unless ``as_printed``."""
-        constant = hypercontractivity(self.problem.features)[0 if upper else 1]
-        length = None if as_printed else self.n
-        fixed = replace(self, k=int(_head(self._reach(length), self.k if upper else None).sum()))
-        bias, echo = fixed.mixed_norm(self.n, power=2), constant * fixed.mixed_norm(self.n)
-        return fixed._rate(bias, echo, length)
+        α, β = hypercontractivity(self.problem.features)
+        constant, k = (α, self.k) if upper else (β, None)
+        return well_specified.theorem_b_5(*self.symbols, constant, k, as_printed)
 
     def snr(self, noise_level: float) -> float:
         """The SNR of Theorem 5.2, where ``noise_level`` is the σ² of (8)."""
-        return self._signal() / _checks.number("noise_level", noise_level, 0, strict=True)
-
-    def _signal(self) -> float:
-        features = self.problem.features
-        teacher = float(features.squared_norm(self.problem.optimum))
-        terms = self.problem.optimal_risk + teacher + self.mixed_norm()
-        return hypercontractivity(features)[0] * terms
+        level = _checks.number("noise_level", noise_level, 0, strict=True)
+        return misspecified.signal(self) / level
 
     def misspecified_upper(self, noise_level: float) -> float:
         """Theorem 5.2: OPT + bias + (1 + SNR)·σ²·D_eff / N_eff."""
-        variance = (noise_level + self._signal()) * self.noise_gain()
-        return self.problem.optimal_risk + self.bias(1 / 2, 2) + variance
+        return misspecified.theorem_5_2(self, noise_level)

@@ -1,23 +1,26 @@
 """Bounds on GLM-tron's expected excess risk, with no hidden constant."""
 
+import warnings
+
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from relu_lit import _checks, schedules
+from relu_lit import _checks, _results, schedules
 from relu_lit._checks import Floats
-from relu_lit.problems import Problem, check_problem
-from relu_lit.starts import Start, initial_error, square
-from relu_lit.theory import recursions
+from relu_lit.problems import Problem, check_covered
+from relu_lit.starts import Start, square
+from relu_lit.theory import tight_bracket
+from relu_lit.theory.recursions import LOWER, UPPER, Recursion, bracket_end
 
 
 def squared_errors(problem: Problem, w0: Start) -> tuple[Floats, float]:
     """The diagonal of A_0, and σ². A square that underflows stays positive."""
-    if not check_problem(problem).well_specified:
+    if not check_covered(problem).well_specified:
         _checks.refuse("problem.labels", problem.labels, "ReLU for a certificate")
     if not 1e-100 <= problem.spectrum.sum() <= 1e100:
         _checks.refuse("the spectrum's sum", problem.spectrum.sum(), "from 1e-100 to 1e100")
-    return initial_error(w0, problem.w_star), float(square(problem.noise_std))
+    return problem.initial_error(w0), float(square(problem.noise_std))  # type: ignore[arg-type]
 
 
 def certify(
@@ -27,13 +30,18 @@ def certify(
     stepsizes: ArrayLike,
     *,
     schedule: schedules.Schedule = schedules.STEP_DECAY,
-    average: bool = False,
+    average: bool | float = False,
+    horizon: int | None = None,
+    tight: bool = False,
 ) -> xr.Dataset:
     """Lower and upper bounds on GLM-tron's EΔ, for each sample size and initial stepsize.
 
     The result holds ``lower`` and ``upper``, and their parts ``lower_bias``, ``lower_variance``,
-    ``upper_bias`` and ``upper_variance``, each over (n, stepsize). ``average`` bounds the
-    iterate average (21) instead of the last iterate.
+    ``upper_bias`` and ``upper_variance``, each over (n, stepsize). ``average`` and ``horizon``
+    mean what they do in ``simulate``.
+
+    With ``tight`` the bounds are closer, and still proved. They no longer split into parts, so the
+    result holds only ``lower`` and ``upper``. An average gets the plain bracket, and a warning.
 
     A bound costs O(d) for each constant phase of the schedule, whatever its length. The bounds
     hold at every stepsize. ``upper`` rounds a positive risk up to about 1e-270, and is inf once it
@@ -47,29 +55,30 @@ def certify(
     """
     start, noise_variance = squared_errors(problem, w0)
     ns, steps = _checks.sizes(sizes), _checks.stepsizes(stepsizes)
-    average = _checks.flag("average", average)
-    ends = {
-        "lower": recursions.Recursion.of(problem.features, recursions.LOWER),
-        "upper": recursions.Recursion.of(problem.features, recursions.UPPER),
-    }
-    parts = {end: np.empty((2, len(ns), len(steps))) for end in ends}
-    for row, n in enumerate(ns):
-        phases = schedules.phases(schedule, int(n))
+    average, horizon = _checks.fraction("average", average), _checks.horizon(horizon, ns)
+    if _checks.flag("tight", tight) and average:
+        warnings.warn("an average has no tight bracket, so this is the plain one", stacklevel=2)
+        tight = False
+    ends = {"lower": LOWER, "upper": UPPER}
+    recursions = {end: Recursion.of(problem.features, κ) for end, κ in ends.items()}
+    names = [end + part for end in ends for part in ("", "_bias", "_variance")]
+    bounds = {name: np.empty((len(ns), len(steps))) for name in names}
+    whole = schedules.phases(schedule, horizon) if horizon else None
+    for row, n in enumerate(ns.tolist()):
+        phases = whole.between(0, n) if whole else schedules.phases(schedule, n)
         for column, stepsize in enumerate(steps):
-            for end, recursion in ends.items():
-                parts[end][:, row, column] = recursions.bracket_end(
-                    recursion,
-                    start,
-                    noise_variance,
-                    phases,
-                    stepsize,
-                    upper=end == "upper",
-                    average=average,
-                )
-    variables: dict[str, Floats] = {}
-    for end, (bias, variance) in parts.items():
-        variables |= {end: bias + variance, f"{end}_bias": bias, f"{end}_variance": variance}
+            at, run = (row, column), (start, noise_variance, phases, stepsize)
+            for end, recursion in recursions.items():
+                parts = bracket_end(recursion, *run, upper=end == "upper", average=average)
+                bounds[f"{end}_bias"][at], bounds[f"{end}_variance"][at] = parts
+                bounds[end][at] = sum(parts)
+            if tight:
+                plain = bounds["lower"][at], bounds["upper"][at]
+                closer = tight_bracket.tightened(problem, w0, phases, stepsize, plain)
+                bounds["lower"][at], bounds["upper"][at] = closer
+    options = {"average": average, "horizon": horizon, "bracket": "tight" if tight else "plain"}
     return xr.Dataset(
-        {name: (("n", "stepsize"), values) for name, values in variables.items()},
-        coords={"n": ns, "stepsize": steps},
+        {name: (("n", "stepsize"), bounds[name]) for name in (ends if tight else names)},
+        {"n": _results.size_axis(ns), "stepsize": steps},
+        _results.provenance("certified", problem, w0, schedule, **options),
     )

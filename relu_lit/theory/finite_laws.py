@@ -82,6 +82,12 @@ class FiniteLaw:
         """E[values(x)·x]."""
         return (values * self.probabilities) @ self.points
 
+    def noise_levels(self, variance: ArrayLike) -> tuple[float, float]:
+        """The closest σ² with σ²H ⪯ E[ε²xxᵀ], and with E[ε²xxᵀ] ⪯ σ²H, which is (8)."""
+        whiten = np.linalg.inv(np.linalg.cholesky(self.covariance))
+        levels = np.linalg.eigvalsh(whiten @ self.moment(variance) @ whiten.T)
+        return float(levels[0]), float(levels[-1])
+
     def all_samples(
         self, w_star: ArrayLike, noise_std: ArrayLike, n: int
     ) -> tuple[Floats, Floats, Floats]:
@@ -94,3 +100,45 @@ class FiniteLaw:
         draws = np.indices((len(labels),) * n).reshape(n, -1).T
         rows = draws % len(self.points)
         return self.points[rows], labels[draws], (self.probabilities[rows] / len(signs)).prod(1)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Every path w_0 … w_N that a run can take, of shape (path, t, d), with its probability."""
+
+    law: FiniteLaw
+    w_star: Floats
+    paths: Floats
+    probabilities: Floats
+
+    def _outer(self, left: Floats, right: Floats) -> Floats:
+        return np.einsum("p,p...k,p...l->...kl", self.probabilities, left, right)
+
+    @property
+    def errors(self) -> Floats:
+        return self.paths - self.w_star
+
+    @property
+    def second_moments(self) -> Floats:
+        """A_0 … A_N."""
+        return self._outer(self.errors, self.errors)
+
+    def averaged_error(self) -> float:
+        """E‖w̄ − w*‖²_H, where w̄ averages w_0 … w_{N−1}."""
+        return float(self.probabilities @ self.law.squared_norm(self.errors[:, :-1].mean(axis=1)))
+
+    def split(self, X: Floats, y: Floats, stepsizes: Floats) -> tuple[Floats, Floats, Floats]:
+        """The contraction, fluctuation and noise parts of w_t − w*, for t = 1 … N."""
+        p, q = np.sum(X * self.paths[:, :-1], axis=-1), X @ self.w_star
+        step = stepsizes[:, None] * X
+        contraction = self.errors[:, :-1] - ((p > 0) * (p - q))[..., None] * step
+        fluctuation = ((1.0 * (q > 0) - (p > 0)) * q)[..., None] * step
+        return contraction, fluctuation, (y - relu(q))[..., None] * step
+
+    def identity(self, X: Floats, y: Floats, stepsizes: Floats, noise_variance: float) -> Floats:
+        """The right side of (16), for t = 1 … N."""
+        contraction = self.split(X, y, stepsizes)[0]
+        p, q = self.law.project(self.paths[:, :-1]), self.law.project(self.w_star)
+        disagreement = np.tensordot(self.probabilities, ((p > 0) & (q < 0)) * p * q, 1)
+        rest = noise_variance * self.law.covariance + 2 * self.law.moment(disagreement)
+        return self._outer(contraction, contraction) + stepsizes[:, None, None] ** 2 * rest

@@ -1,4 +1,4 @@
-"""The shape of the excess risk, and the mean update of each algorithm."""
+"""The landscape: the shape of the excess risk, and the mean step of each algorithm."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +9,20 @@ from relu_lit.problems import Problem
 from relu_lit.theory.finite_laws import FiniteLaw
 
 
+def mirror_loss(p: Floats, q: Floats) -> Floats:
+    """ℓ(p, q): the squared error, averaged over an example and its mirror image."""
+    return (p - q) ** 2 / 2 - relu(-p * q)
+
+
 def quadratic(problem: Problem, w: ArrayLike) -> Floats:
     """‖w − w*‖²_H."""
     return problem.features.squared_norm(np.asarray(w) - problem.optimum)
+
+
+def lemma_4_2(problem: Problem, w: ArrayLike) -> tuple[Floats, Floats]:
+    """A lower and an upper bound on Δ(w). The paper's upper constant is 1."""
+    distance = quadratic(problem, w)  # ‖w − w*‖²_H
+    return distance / 4, distance / 2
 
 
 def probes(w_star: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -26,3 +37,8 @@ def mean_update(law: FiniteLaw, w: ArrayLike, w_star: ArrayLike, *, gated: bool 
     prediction = law.project(w)
     residual = relu(law.project(w_star)) - relu(prediction)
     return law.correlation(residual * (prediction > 0) if gated else residual)
+
+
+def linear_step(H: Floats, w: Floats, w_star: Floats) -> Floats:
+    """GLM-tron's mean step at γ = 1, under any symmetric law with covariance H."""
+    return -(w - w_star) @ H / 2

@@ -1,12 +1,10 @@
 """A pack of eight doubles for jitted code, which LLVM maps to the processor's vector registers.
 
 Each of the eight gets the same operations in the order written, so a result cannot depend on its
-neighbours or on what a vectoriser chose. These functions are inlined into ``_kernels.py``, and
-numba's cache watches only that file: touch it after editing this one.
+neighbours or on what a vectoriser chose.
 """
 
 import math
-import platform
 from collections.abc import Callable
 from typing import Any
 
@@ -22,8 +20,6 @@ WIDTH = 8
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _WORD = ir.IntType(32)
-_X86 = platform.machine().lower() in ("x86_64", "amd64")
-_FLUSH_TO_ZERO = 0x8040  # the FTZ and DAZ bits of x86's MXCSR register
 
 _intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic  # callers omit the first argument
 
@@ -68,6 +64,19 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 @_intrinsic
 def splat(typing: Any, a: Any) -> Any:
     return _elementwise(lambda builder, a: a, a)
+
+
+@_intrinsic
+def gather(typing: Any, values: Any) -> Any:
+    """A pack from a tuple of WIDTH floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pack = _VECTOR(ir.Undefined)
+        for place, value in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
+            pack = builder.insert_element(pack, value, _WORD(place))
+        return pack
+
+    return _PACK(values), generate
 
 
 @_intrinsic
@@ -124,34 +133,12 @@ def store(typing: Any, array: Any, index: Any, pack: Any) -> Any:
     return types.void(array, index, _PACK), generate
 
 
-def _set_mode(builder: Any, mode: Any) -> None:
-    if _X86:
-        slot = builder.bitcast(cgutils.alloca_once_value(builder, mode), cgutils.voidptr_t)
-        _call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), slot)
-
-
 @_intrinsic
-def flush_subnormals(typing: Any) -> Any:
-    """Treat numbers below 1e-308 as 0 in this thread, and return the mode for ``restore_mode``.
-
-    Noiseless runs reach such numbers, and x86 processors are many times slower on them.
-    """
+def call_rule(typing: Any, address: Any, prediction: Any, label: Any) -> Any:
+    """Call the compiled rule at this address."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        slot = cgutils.alloca_once_value(builder, _WORD(0))
-        if _X86:
-            pointer = builder.bitcast(slot, cgutils.voidptr_t)
-            _call(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), pointer)
-        mode = builder.load(slot)
-        _set_mode(builder, builder.or_(mode, _WORD(_FLUSH_TO_ZERO)))
-        return mode
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), values[1:])
 
-    return types.uint32(), generate
-
-
-@_intrinsic
-def restore_mode(typing: Any, mode: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        _set_mode(builder, values[0])
-
-    return types.void(types.uint32), generate
+    return types.float64(types.int64, types.float64, types.float64), generate

@@ -1,14 +1,16 @@
 """Sharing a study's runs among threads, or among the workers of an executor."""
 
 import threading
-from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from queue import Empty, SimpleQueue
 
+import cloudpickle
+
 from relu_lit._checks import Floats
+from relu_lit._engine.study import Study, carry_out
 from relu_lit._progress import progress_bar
-from relu_lit._study import Study, carry_out
 
 THREAD_SECONDS = 0.002  # less work than this does not pay for a thread
 TASK_SECONDS = 0.1  # less work than this does not pay for a task of its own
@@ -38,8 +40,15 @@ def run_here(study: Study, results: Floats, workers: int) -> None:
 def run_on(study: Study, results: Floats, executor: Executor) -> None:
     """Fill ``results`` with the executor's workers, however many it has."""
     seconds = len(results) * study.seconds_per_run
-    tasks = min(int(seconds / TASK_SECONDS), MOST_TASKS, MOST_SENT_BYTES // study.sent_bytes)
-    _gather(study, results, executor, max(FEWEST_TASKS, tasks))
+    tasks, parcel = min(int(seconds / TASK_SECONDS), MOST_TASKS), None
+    if not isinstance(executor, ThreadPoolExecutor):
+        parcel = cloudpickle.dumps(study)  # plain pickle cannot send a notebook's functions
+        tasks = min(tasks, MOST_SENT_BYTES // len(parcel))
+    _gather(study, results, executor, max(FEWEST_TASKS, tasks), parcel)
+
+
+def _carry_out_parcel(parcel: bytes, runs: range) -> Floats:
+    return carry_out(cloudpickle.loads(parcel), runs)
 
 
 class _Tally:
@@ -57,17 +66,19 @@ class _Tally:
             return self.done / self.total
 
 
-def _gather(study: Study, results: Floats, executor: Executor, tasks: int) -> None:
+def _gather(
+    study: Study, results: Floats, executor: Executor, tasks: int, parcel: bytes | None = None
+) -> None:
     runs, tasks = len(results), min(tasks, len(results))
     tally = _Tally(runs * study.steps_per_run)
     # Threads can report as they go. Other workers are heard from when a task ends.
-    reports: list[Callable[[int], float]] = [tally.add] * isinstance(executor, ThreadPoolExecutor)
+    task = partial(_carry_out_parcel, parcel) if parcel else partial(carry_out, study, report=tally.add)
     pending: dict[Future[Floats], range] = {}
     finished: SimpleQueue[Future[Floats]] = SimpleQueue()
     try:
         with progress_bar() as show:
-            for first, stop in pairwise(runs * task // tasks for task in range(tasks + 1)):
-                future = executor.submit(carry_out, study, range(first, stop), *reports)
+            for first, stop in pairwise(runs * k // tasks for k in range(tasks + 1)):
+                future = executor.submit(task, range(first, stop))
                 pending[future] = range(first, stop)
                 future.add_done_callback(finished.put)
             while pending:
@@ -78,7 +89,7 @@ def _gather(study: Study, results: Floats, executor: Executor, tasks: int) -> No
                     continue
                 part = pending.pop(future)
                 results[part.start : part.stop] = future.result()
-                show(tally.add(0 if reports else len(part) * study.steps_per_run))
+                show(tally.add(len(part) * study.steps_per_run if parcel else 0))
     finally:
         tally.closed = True
         for future in pending:

@@ -1,0 +1,186 @@
+"""The weights of many lanes, where a lane is one algorithm at one stepsize.
+
+Every run and size has its own copy of the lanes, and all read the run's one stream of samples. An
+average of iterates is kept as a second set of weights, which takes a shrinking share of each step.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from relu_lit._checks import Floats, Integers
+from relu_lit._engine.simd import WIDTH, packs, splat, store
+from relu_lit._engine.sources import Source
+from relu_lit._jit import jit
+from relu_lit.algorithms import Rule, Update, glmtron, sgd
+
+# The paper's two rules differ only in the weight of an update where x·w ≤ 0. So one vector
+# instruction can serve both, where another rule is called for each lane in turn.
+LEAKS = {glmtron: 1.0, sgd: 0.0}
+
+
+class Stretch(NamedTuple):
+    """Some steps of a chunk. Row r of each array is for the size that is kept in ``slots[r]``."""
+
+    offset: int  # into the chunk
+    slots: Integers
+    counts: Integers  # of steps, falling
+    multipliers: Floats  # of the stepsize, and 0 past the count
+    shares: Floats  # of each step that the average takes
+
+
+@jit()
+def _spread(starts: Floats, weights: Floats) -> None:
+    for run, size, k in np.ndindex(weights.shape[:3]):
+        for i in range(starts.shape[1]):
+            store(weights, (run, size, k, i), splat(starts[run, i]))
+
+
+@jit()
+def _unpack(weights: Floats, lane_count: int, first: int, out: Floats) -> None:
+    for row in range(len(out)):
+        place, lane = divmod(first + row, lane_count)
+        run, size = divmod(place, weights.shape[1])
+        column = weights[run, size, lane // WIDTH, :, lane % WIDTH]
+        for i in range(out.shape[1]):
+            out[row, i] = column[i]
+
+
+class Packed:
+    """Rules, WIDTH lanes to a pack, along the axes of H: a rule is the same in any rotation."""
+
+    def __init__(self, rules: list[Rule], stepsizes: Floats, source: Source, average: bool) -> None:
+        self.source, self.average, self.count = source, average, len(rules) * len(stepsizes)
+        self._compiled = [None if rule in LEAKS else rule.compiled() for rule in rules]
+
+        def packed(values: Any) -> Any:
+            return np.pad(values, (0, -self.count % WIDTH)).reshape(-1, WIDTH)
+
+        addresses = [each.address if each else 0 for each in self._compiled]
+        self.lanes = (
+            packed(np.tile(stepsizes, len(rules))),
+            packed(np.repeat([LEAKS.get(rule, 0.0) for rule in rules], len(stepsizes))),
+            packed(np.repeat(np.array(addresses, np.int64), len(stepsizes))),
+        )
+
+    def begin(self, starts: Floats, sizes: int) -> None:
+        (runs, d), count = starts.shape, len(self.lanes[0])
+        starts = self.source.law.to_axes(starts)
+        # An odd length keeps the packs of one coordinate from competing for one set of the cache.
+        self.weights = packs(runs, sizes, count, d | 1)
+        self.means = packs(runs, sizes, count * self.average, d | 1)
+        _spread(starts, self.weights)
+        _spread(starts, self.means)
+
+    def branch(self, slot: int) -> None:
+        """Let a size take up the run from where the longest one now is."""
+        self.weights[:, slot] = self.weights[:, 0]
+        if self.average:
+            self.means[:, slot] = self.weights[:, 0]
+
+    def advance(self, stretch: Stretch, done: int) -> None:
+        source = self.source
+        source.advance(*source.samples, self.lanes, self.weights, self.means, tuple(stretch))
+
+    def results(self, part: slice) -> Floats:
+        """Weight vectors, counted in the order (run, size, lane)."""
+        out = np.empty((part.stop - part.start, self.source.problem.d))
+        _unpack(self.means if self.average else self.weights, self.count, part.start, out)
+        return self.source.law.from_axes(out)
+
+
+@numba.njit(nogil=True)  # compiled for each update, so it cannot be cached
+def _apply(
+    update: Any,
+    samples: tuple[Floats, Floats, Floats, Floats],
+    done: int,
+    stepsizes: Floats,
+    memory: Floats,
+    average: bool,
+) -> None:
+    X, y, multipliers, shares = samples
+    before = np.empty(X.shape[1])
+    for t in range(len(X)):
+        for lane in range(len(memory)):
+            w, mean = memory[lane, 0], memory[lane, 1]
+            for i in range(len(w) * average):
+                before[i] = w[i]
+            update(w, memory[lane, 2:], X[t], y[t], multipliers[t] * stepsizes[lane], done + t + 1)
+            for i in range(len(w) * average):
+                mean[i] += shares[t] * (w[i] - before[i])
+
+
+class Looped:
+    """An Update, one lane at a time. A lane's memory holds w, its average, and then the state."""
+
+    def __init__(self, update: Update, stepsizes: Floats, source: Source, average: bool) -> None:
+        self.source, self.average, self.count = source, average, len(stepsizes)
+        self.update, self.compiled, self.stepsizes = update, update.compiled(), stepsizes
+
+    def begin(self, starts: Floats, sizes: int) -> None:
+        runs, d = starts.shape
+        self.memory = np.zeros((runs, sizes, self.count, 2 + self.update.slots, d))
+        self.memory[..., :2, :] = starts[:, None, None, None]
+
+    def branch(self, slot: int) -> None:
+        self.memory[:, slot] = self.memory[:, 0]
+        self.memory[:, slot, :, 1] = self.memory[:, 0, :, 0]
+
+    def advance(self, stretch: Stretch, done: int) -> None:
+        offset, slots, counts, multipliers, shares = stretch
+        for run, memory in enumerate(self.memory):
+            for part, X in self.source.rows(run, offset, offset + counts[0]):
+                first, X = part.start - offset, read_only(X)
+                for row in np.flatnonzero(counts > first):
+                    samples = X[: counts[row] - first], self.source.y[run, part]
+                    steps = *samples, multipliers[row, first:], shares[row, first:]
+                    lanes = self.stepsizes, memory[slots[row]], self.average
+                    with explaining(self.update):
+                        _apply(self.compiled, steps, done + first, *lanes)
+
+    def results(self, part: slice) -> Floats:
+        return self.memory.reshape(-1, *self.memory.shape[3:])[part, int(self.average)].copy()
+
+
+def read_only(array: Any) -> Floats:
+    """Always the same type of array, so that a loop is compiled once."""
+    view = np.require(array, np.float64, ["C", "A"]).view()
+    view.flags.writeable = False
+    return view
+
+
+@contextmanager
+def explaining(update: Update) -> Iterator[None]:
+    """Compiled code has no traceback, so say whose index it was."""
+    try:
+        yield
+    except IndexError as error:
+        raise ValueError(
+            f"{update.name} used an index that is out of bounds; its state has "
+            f"slots={update.slots} rows, which Update(..., slots=) sets"
+        ) from error
+
+
+def group(
+    algorithms: list[Rule | Update], stepsizes: Floats, source: Source, average: bool
+) -> list[tuple[Integers, Packed | Looped]]:
+    """The lanes that advance together, with their places among all (algorithm, stepsize)."""
+    places = np.arange(len(algorithms) * len(stepsizes)).reshape(len(algorithms), -1)
+    groups: list[tuple[Integers, Packed | Looped]] = [
+        (places[k], Looped(each, stepsizes, source, average))
+        for k, each in enumerate(algorithms)
+        if isinstance(each, Update)
+    ]
+    for printed in True, False:
+        rules = {
+            k: each
+            for k, each in enumerate(algorithms)
+            if isinstance(each, Rule) and (each in LEAKS) == printed
+        }
+        if rules:
+            lanes = Packed(list(rules.values()), stepsizes, source, average)
+            groups.append((places[list(rules)].ravel(), lanes))
+    return groups

@@ -1,0 +1,160 @@
+"""The samples of some runs, a chunk at a time, in the way that their law's ``kernel`` names."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from relu_lit._checks import Floats
+from relu_lit._engine import dense, sparse, streams
+from relu_lit._engine.simd import WIDTH, packs
+from relu_lit.features import law_of
+from relu_lit.labels import evaluate
+from relu_lit.problems import Problem
+
+ROWS_AT_ONCE = 2**17  # entries; rows are made for a reader's functions, and by them
+
+
+def slices(first: int, stop: int, length: int) -> Iterator[slice]:
+    return (slice(start, min(stop, start + length)) for start in range(first, stop, length))
+
+
+class Source(ABC):
+    """After ``draw``, ``y`` has the shape (run, step), and ``advance`` takes ``samples``."""
+
+    advance: Any
+    samples: tuple[Any, ...]
+    y: Floats
+    unit = WIDTH  # a chunk's length is a multiple of this
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.law = problem, law_of(problem.features)
+        self._memory: dict[str, Floats] = {}
+
+    @staticmethod
+    def width(d: int) -> int:
+        """The numbers that one sample occupies."""
+        return d + WIDTH + 2
+
+    def begin(self, states: streams.Words) -> None:
+        self.states = states
+
+    @abstractmethod
+    def draw(self, length: int) -> None:
+        """The next samples of every run."""
+
+    @abstractmethod
+    def _rows(self, run: int, part: slice) -> Floats: ...
+
+    def rows(self, run: int, first: int, stop: int) -> Iterator[tuple[slice, Floats]]:
+        """The chunk's features as a reader knows them: dense rows, in the problem's coordinates."""
+        length = WIDTH * max(1, ROWS_AT_ONCE // self.problem.d // WIDTH)
+        return ((part, self._rows(run, part)) for part in slices(first, stop, length))
+
+    def _array(self, name: str, *shape: int) -> Floats:
+        """Memory is kept from chunk to chunk: fresh pages cost more than filling them."""
+        count = math.prod(shape) // WIDTH
+        if len(self._memory.get(name, ())) < count:
+            self._memory[name] = packs(count)
+        return self._memory[name][:count].reshape(shape)
+
+    def _noise_size(self, noise: Floats) -> float:
+        """The noise's standard deviation. One that depends on x is multiplied into ``noise``."""
+        if not callable(self.problem.noise_std):
+            return float(self.problem.noise_std)
+        for run, steps in enumerate(noise):
+            for part, X in self.rows(run, 0, len(steps)):
+                steps[part] *= self.problem.noise_at(X)
+        return 1.0
+
+
+class _Dense(Source):
+    advance = staticmethod(dense.advance)
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.teacher = np.array(self.law.to_axes(problem.w_star))
+
+    @abstractmethod
+    def _fill(self, X: Floats, gram: Floats, z: Floats, noise: Floats) -> None: ...
+
+    def draw(self, length: int) -> None:
+        runs, blocks = len(self.states), length // WIDTH
+        X = self._array("X", runs, blocks, self.problem.d, WIDTH)
+        gram = self._array("gram", runs, blocks, WIDTH, WIDTH)
+        y, noise = (self._array(name, runs, blocks, WIDTH) for name in ("y", "noise"))
+        self._fill(X, gram, y, noise)
+        y[:] = evaluate(self.problem.labels, y)
+        self.samples, self.y = (X, gram, y), y.reshape(runs, length)
+        size = self._noise_size(noise.reshape(runs, length))
+        dense.add_noise(y.reshape(-1, WIDTH), size, noise.reshape(-1, WIDTH))
+
+    def _rows(self, run: int, part: slice) -> Floats:
+        blocks = self.samples[0][run, part.start // WIDTH : -(-part.stop // WIDTH)]
+        rows = np.ascontiguousarray(blocks.swapaxes(1, 2)).reshape(-1, self.problem.d)
+        return self.law.from_axes(rows[: part.stop - part.start])
+
+
+class _Normal(_Dense):
+    def _fill(self, X: Floats, gram: Floats, z: Floats, noise: Floats) -> None:
+        dense.draw_normal(self.states, np.sqrt(self.law.spectrum), self.teacher, X, gram, z, noise)
+
+
+class _Sampled(_Dense):
+    """The reader's function is always asked for the same number of rows, whatever the sizes."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.unit = WIDTH * min(max(ROWS_AT_ONCE // problem.d // WIDTH, 1), 64)
+
+    def begin(self, states: streams.Words) -> None:
+        super().begin(states)
+        self.generators = [streams.generator(state) for state in states]
+
+    def _fill(self, X: Floats, gram: Floats, z: Floats, noise: Floats) -> None:
+        for run, rng in enumerate(self.generators):
+            for part in slices(0, X.shape[1], self.unit // WIDTH):
+                rows = np.require(self.law.sample((self.unit,), rng), requirements=["C", "W"])
+                dense.make_blocks(rows, self.teacher, X[run, part], gram[run, part], z[run, part])
+                rng.standard_normal(out=noise[run, part])
+
+
+class _SignedAxes(Source):
+    advance = staticmethod(sparse.advance)
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        cumulative = np.cumsum(problem.spectrum)
+        cumulative /= cumulative[-1]
+        # With more cells than coordinates, a search from the guide takes under one step on average.
+        cells = 2 ** max(12, problem.d.bit_length())
+        below = np.bincount(np.ceil(cumulative * cells).astype(np.int64))
+        labels = evaluate(problem.labels, np.stack([problem.w_star, -problem.w_star], axis=1))
+        self.tables = cumulative, np.cumsum(below[:cells], dtype=np.int32), np.array(labels)
+
+    @staticmethod
+    def width(d: int) -> int:
+        return 4
+
+    def draw(self, length: int) -> None:
+        names = "index", "sign", "y", "noise"
+        index, sign, self.y, noise = (self._array(name, len(self.states), length) for name in names)
+        self.samples = index.view(np.int64), sign, self.y
+        sparse.draw(self.states, self.tables, *self.samples, noise)
+        noise *= self._noise_size(noise)
+        self.y += noise
+
+    def _rows(self, run: int, part: slice) -> Floats:
+        index, sign = (array[run, part] for array in self.samples[:2])
+        rows = np.zeros((len(index), self.problem.d))
+        rows[np.arange(len(index)), index] = sign
+        return rows
+
+
+SOURCES: dict[str, type[Source]] = {
+    "normal": _Normal,
+    "sampled": _Sampled,
+    "signed axes": _SignedAxes,
+}

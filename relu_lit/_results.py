@@ -1,0 +1,39 @@
+"""What every labelled result carries: its sizes, and how it was made, in types that netCDF takes."""
+
+from importlib import metadata
+from functools import cache
+from typing import Any
+
+import xarray as xr
+
+from relu_lit._checks import Integers
+from relu_lit.problems import Problem
+from relu_lit.schedules import Schedule, effective_size
+from relu_lit.starts import RandomStart, Start
+
+LARGEST_INTEGER = 2**31 - 1  # of netCDF 3, which is all that SciPy writes
+
+_release = cache(metadata.version)
+
+
+def size_axis(sizes: Integers) -> xr.Variable:
+    return xr.Variable("n", sizes, encoding={"dtype": "f8"} if sizes.max() > LARGEST_INTEGER else {})
+
+
+def provenance(
+    method: str, problem: Problem, w0: Start, schedule: Schedule, **options: Any
+) -> dict[str, Any]:
+    """Options that are None are left out."""
+    name = getattr(schedule, "__name__", None) or repr(schedule)
+    described = {
+        "method": method,
+        "problem": repr(problem),
+        "start": repr(w0) if isinstance(w0, RandomStart) else "a fixed vector",
+        "schedule": name.replace(repr(effective_size), "effective_size"),
+        "relu_lit": _release("relu-lit"),
+    }
+    for option, value in options.items():
+        if value is not None:
+            too_large = isinstance(value, int) and value > LARGEST_INTEGER
+            described[option] = str(value) if too_large else value
+    return described
