@@ -12,9 +12,9 @@ SOURCES := $(wildcard index.md _config.yml _toc.yml) $(shell find book relu_lit 
 book: $(SITE)
 	@echo "Open $(SITE) in a browser."
 
-# The browser tests read the site. A notebook's cells must stay together on one worker.
+# The browser tests read the site.
 test: $(SITE)
-	$(BIN)/pytest --nbval --nbval-current-env $(IN_PARALLEL) --dist loadfile -rfEs
+	$(BIN)/pytest --nbval --nbval-current-env $(IN_PARALLEL) -rfEs
 
 test-seeds: $(READY)
 	$(BIN)/pytest -m seeds $(IN_PARALLEL) tests/chapters/test_seeds.py

@@ -14,18 +14,9 @@ from nbformat import NotebookNode
 
 from relu_lit.publish.errors import PublishError
 from relu_lit.publish.execution import execute
+from relu_lit.publish.software import versions
 from relu_lit.report.kinds import File
 from relu_lit.report.parameters import convert, kind_of
-
-PACKAGES = (
-    *("relu-lit", "numpy", "scipy", "numba", "llvmlite", "xarray", "pandas"),
-    *("scikit-learn", "statsmodels", "matplotlib", "papermill", "ipykernel"),
-)
-
-
-def versions() -> dict[str, str]:
-    """Of Python and of the packages that a chapter's numbers and figures depend on."""
-    return {"python": platform.python_version()} | {n: metadata.version(n) for n in PACKAGES}
 
 
 def checked(chapter: str, name: str, value: Any) -> Any:

@@ -10,8 +10,9 @@ from typing import Any
 import nbformat
 
 from relu_lit.publish.errors import PublishError
-from relu_lit.publish.jobs import Job, Outcome, code_hash, versions
+from relu_lit.publish.jobs import Job, Outcome, code_hash
 from relu_lit.publish.mappings import check_format, json_text, read_mapping
+from relu_lit.publish.software import versions
 from relu_lit.report.chapter import METADATA_KEY
 from relu_lit.report.parameters import kinds
 from relu_lit.report.spreadsheet import inert_csv
@@ -32,18 +33,28 @@ def _reported(notebook: nbformat.NotebookNode, key: str) -> Iterator[tuple[Any, 
                 yield details[key], output
 
 
-def _save_figures(notebook: nbformat.NotebookNode, folder: Path) -> list[str]:
+def _save_figures(notebook: nbformat.NotebookNode, folder: Path) -> dict[str, list[str]]:
+    """Write the figures and the tables, and list the names of each."""
     folder.mkdir()
-    names: list[str] = []
-    for figure, output in _reported(notebook, "figure"):
-        name = figure["name"]
-        if name in names or Path(name).name != name:
-            raise PublishError(f"each figure needs a plain file name of its own, unlike {name!r}")
-        names.append(name)
-        (folder / f"{name}.png").write_bytes(base64.b64decode(output.data["image/png"]))
-        (folder / f"{name}.pdf").write_bytes(base64.b64decode(figure["pdf"]))
-        (folder / f"{name}.csv").write_bytes(inert_csv(figure["csv"]).encode())
+    names: dict[str, list[str]] = {"figures": [], "tables": []}
+    for key in ("figure", "table"):
+        for shown, output in _reported(notebook, key):
+            name = shown["name"]
+            if Path(name).name != name or (folder / f"{name}.csv").exists():
+                raise PublishError(
+                    f"each {key} needs a plain file name of its own, unlike {name!r}"
+                )
+            names[f"{key}s"].append(name)
+            (folder / f"{name}.csv").write_bytes(inert_csv(shown["csv"]).encode())
+            if key == "figure":
+                (folder / f"{name}.png").write_bytes(base64.b64decode(output.data["image/png"]))
+                (folder / f"{name}.pdf").write_bytes(base64.b64decode(shown["pdf"]))
     return names
+
+
+def table_names(record: Record) -> list[str]:
+    """Of the CSV files in the run's figures folder."""
+    return record["figures"] + record.get("tables", [])
 
 
 def save(job: Job, outcome: Outcome, folder: Path) -> Record:
@@ -66,8 +77,9 @@ def save(job: Job, outcome: Outcome, folder: Path) -> Record:
         "platform": outcome.platform,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "seconds": round(outcome.seconds, 1),
-        "figures": _save_figures(notebook, folder / FIGURES),
+        **_save_figures(notebook, folder / FIGURES),
         "verdicts": [claim for claim, _ in _reported(notebook, "claim")],
+        "conclusion": "\n\n".join(text for text, _ in _reported(notebook, "conclusion")),
     }
     (folder / RECORD).write_bytes(json_text(record).encode())
     return record
@@ -101,6 +113,8 @@ def differences(record: Record, notebook: nbformat.NotebookNode) -> list[str]:
 
 def outcome_of(claim: dict[str, Any]) -> str:
     """A verdict, worded so that a counterexample does not read as a fault."""
+    if claim.get("undecided"):
+        return "undecided"
     declared = claim["form"] == "counterexample" and claim["verdict"] == "fails"
     return "fails, as declared" if declared else claim["verdict"]
 

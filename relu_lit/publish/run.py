@@ -12,6 +12,7 @@ from relu_lit.publish.errors import PublishError
 from relu_lit.publish.execution import code_cells
 from relu_lit.publish.jobs import Job, checked, file_hash, names_a_file, perform
 from relu_lit.publish.mappings import read_mapping
+from relu_lit.publish.plain import plain
 from relu_lit.report.claims import FORMS
 from relu_lit.report.parameters import ParameterError, check_together
 
@@ -84,12 +85,15 @@ def summary(record: records.Record, out: Path) -> str:
         f"({FORMS[claim['form']]}). {claim['statement']} {claim['evidence']}."
         for claim in claims
     ]
+    if record["conclusion"]:
+        lines = [plain(record["conclusion"])]
     lines += [
         "",
         f"Verdicts  {records.tally(record)}",
         f"Page      {out / f'{chapter}.html'}",
         f"Notebook  {out / f'{chapter}.ipynb'}",
         f"Figures   {out / records.FIGURES} ({len(record['figures'])}, as PNG, PDF and CSV)",
+        *(f"Table     {out / records.FIGURES / name}.csv" for name in record["tables"]),
         f"Record    {out / records.RECORD} (pass it to -f to repeat this run)",
     ]
     return "\n".join(lines)

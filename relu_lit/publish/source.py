@@ -1,33 +1,16 @@
 """Where the book's source lies, and what its chapters declare."""
 
-import ast
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
 
 from relu_lit.publish.errors import PublishError
-from relu_lit.report.limits import LIMITS
+from relu_lit.report._book import BUNDLED as BUNDLED
+from relu_lit.report._book import chapters, source_root
+from relu_lit.report._declarations import Declared, NotDeclared, declarations
 
-CHAPTERS = tuple(LIMITS)
-BUNDLED = "_source"
-
-
-@dataclass(frozen=True)
-class Declared:
-    """One line of a parameters cell: ``name: type = default  # meaning``."""
-
-    default: Any
-    meaning: str
-
-
-def source_root() -> Path:
-    """The folder that holds ``_toc.yml``: the copy inside a wheel, or else the checkout."""
-    package = Path(__file__).resolve().parents[1]
-    bundled = package / BUNDLED
-    return bundled if bundled.is_dir() else package.parent
+CHAPTERS = tuple(chapters(source_root()))
 
 
 def notebook_path(chapter: str) -> Path:
@@ -49,17 +32,7 @@ def title(notebook: NotebookNode) -> str:
 
 def declared_parameters(notebook: NotebookNode) -> dict[str, Declared]:
     cell = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
-    lines = cell.source.encode().splitlines()  # ast counts columns in bytes
-    declared = {}
-    for statement in ast.parse(cell.source).body:
-        match statement:
-            case ast.AnnAssign(target=ast.Name(name), value=ast.expr() as value):
-                last = statement.end_lineno or statement.lineno
-                comment = lines[last - 1][statement.end_col_offset :].decode()
-                declared[name] = Declared(ast.literal_eval(value), comment.strip("# "))
-            case _:
-                raise PublishError(
-                    "a parameters cell holds only lines like 'd: int = 8  # meaning', "
-                    f"not {ast.unparse(statement)!r}"
-                )
-    return declared
+    try:
+        return declarations(cell.source)
+    except NotDeclared as error:
+        raise PublishError(str(error)) from None

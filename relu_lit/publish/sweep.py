@@ -66,7 +66,7 @@ class Sweep:
         folder = self.out / POINTS / point
         try:
             record = records.read_record(folder / RECORD)
-            numbers = [folder / FIGURES / f"{figure}.csv" for figure in record["figures"]]
+            numbers = [folder / FIGURES / f"{figure}.csv" for figure in records.table_names(record)]
             whole = isinstance(record["verdicts"], list) and all(map(Path.is_file, numbers))
         except (PublishError, KeyError, TypeError):
             return None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from relu_lit.publish.jobs import Job
-from relu_lit.publish.records import FIGURES, Record
+from relu_lit.publish.records import FIGURES, Record, table_names
 from relu_lit.report.spreadsheet import csv_rows, csv_text
 
 POINTS = "points"
@@ -43,7 +43,7 @@ class Tables:
         self.keys = {p: [p, *map(_spelled, job.parameters.values())] for p, job in jobs.items()}
 
     def by_path(self) -> dict[str, Iterator[str]]:
-        names = (name for record in self.finished.values() for name in record["figures"])
+        names = (name for record in self.finished.values() for name in table_names(record))
         figures = {f"{FIGURES}/{name}.csv": self._figure(name) for name in dict.fromkeys(names)}
         return figures | {VERDICTS_TABLE: self._verdicts(), POINTS_TABLE: self._points()}
 
@@ -65,7 +65,7 @@ class Tables:
         paths = {
             point: self.out / POINTS / point / FIGURES / f"{name}.csv"
             for point, record in self.finished.items()
-            if name in record["figures"]
+            if name in table_names(record)
         }
         columns = list(dict.fromkeys(c for path in paths.values() for c in _header(path)))
         titles = [f"figure_{column}" if column in self.key_names else column for column in columns]

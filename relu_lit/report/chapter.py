@@ -6,7 +6,9 @@ executed notebook is complete by itself:
 - ``{"parameters": {...}}``: the values after conversion;
 - ``{"claim": Claim.record()}``;
 - ``{"figure": {"name", "alt", "csv", "pdf"}}`` on a PNG, with the PDF in base64;
-- ``{"caption": name}`` on the Markdown that follows it.
+- ``{"caption": name}`` on the Markdown that follows it;
+- ``{"table": {"name", "csv"}}``: a table to save;
+- ``{"conclusion": markdown}``.
 """
 
 import base64
@@ -41,6 +43,12 @@ def _encoded(plot: Plot, file_format: str, **options: Any) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
+def _spelled(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelled, value))}]"
+    return str(value) if isinstance(value, int | float) else text.escape(value)
+
+
 class Chapter:
     """Converts and checks the notebook's parameters, in place, then shows what it is given."""
 
@@ -48,11 +56,9 @@ class Chapter:
         self.claims: list[Claim] = []
         values = convert_in_place(name, namespace)
         listed = ", ".join(
-            f"`{key}` = {text.escape(value) if isinstance(value, str) else value}"
-            for key, value in values.items()
-            if value != ""
+            f"`{key}` = {_spelled(value)}" for key, value in values.items() if value not in ("", [])
         )
-        _show_markdown(f"This run: {listed}.", parameters=values)
+        _show_markdown(f"This run: {listed or 'no parameters'}.", parameters=values)
 
     def say(self, markdown: str) -> None:
         """Prose that holds computed numbers."""
@@ -60,6 +66,20 @@ class Chapter:
 
     def table(self, frame: pd.DataFrame) -> None:
         _show_markdown(text.markdown_table(frame))
+
+    def save(self, name: str, frame: pd.DataFrame) -> None:
+        """A table that a run writes as ``figures/NAME.csv``. A named index is kept.
+
+        Its cells are plain text, so do not pass them through ``escape``.
+        """
+        csv = frame.to_csv(index=any(frame.index.names), lineterminator="\n")
+        size = f"{len(frame)} row{'s' * (len(frame) != 1)}"
+        table = {"name": name, "csv": inert_csv(csv)}
+        _show_markdown(f"Table to keep: {text.escape(name)} ({size}).", table=table)
+
+    def conclude(self, markdown: str) -> None:
+        """What this run found. The record keeps it, and the terminal prints it."""
+        _show_markdown(markdown, conclusion=markdown)
 
     def show(
         self, plot: Plot, name: str, *, caption: str, alt: str, printed: pd.DataFrame | None = None

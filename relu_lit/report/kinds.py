@@ -1,11 +1,15 @@
 """Kinds of chapter parameter. Each converts what people type, and states what it accepts."""
 
+import ast
 import difflib
+import json
 import math
 import numbers
 import os
 import re
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,10 +18,13 @@ import numpy as np
 
 from relu_lit._checks import as_list
 from relu_lit.datasets._files import MOST_BYTES
+from relu_lit.datasets._numbers import number as read_number
 
 POWER = re.compile(r"(\d+) ?(?:\^|\*\*) ?(-?\d+)")
 WITH_SEPARATORS = re.compile(r"[-+]?[\d.]+([,'’\s][\d.]+)+(e[-+]?\d+)?", re.IGNORECASE)
 GROUPED_BY_A_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+BARE = re.compile(r"[-+\d.eE]*[\d.]")  # a table may hold 5% or $3, but a parameter may not
+UNLIMITED = (-sys.float_info.max, sys.float_info.max)
 SEPARATOR_ADVICE = "write decimals with a point, and no thousands separator"
 TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
 TRUTHS |= {"false": False, "no": False, "off": False, "0": False}
@@ -46,8 +53,10 @@ def _number(value: Any) -> float:
             text = value.strip().replace("−", "-")
             if WITH_SEPARATORS.fullmatch(text):
                 raise Unfit(SEPARATOR_ADVICE)
-            power = POWER.fullmatch(text)
-            return math.pow(int(power[1]), int(power[2])) if power else float(text)
+            if power := POWER.fullmatch(text):
+                return math.pow(int(power[1]), int(power[2]))
+            if BARE.fullmatch(digits := re.sub(r"(?<=\d)_(?=\d)", "", text)):
+                return read_number(digits, ".")
         if isinstance(value, numbers.Real) and not isinstance(value, bool):
             return float(value)
     except Unfit:
@@ -75,7 +84,10 @@ class Real:
         return number + 0.0  # no negative zero
 
     def describe(self) -> str:
-        return f"a number from {_limit(self.low)} to {_limit(self.high)}"
+        unlimited = (self.low, self.high) == UNLIMITED
+        return "a number" + (
+            "" if unlimited else f" from {_limit(self.low)} to {_limit(self.high)}"
+        )
 
 
 @dataclass(frozen=True)
@@ -86,10 +98,11 @@ class Whole(Real):
         number = super().convert(value)
         if not number.is_integer():
             raise Unfit
-        return int(number)
+        digits = str(value).strip()  # a float would round a long seed
+        return int(digits) if re.fullmatch(r"-?\d{1,309}", digits) else int(number)
 
     def describe(self) -> str:
-        return f"a whole number from {_limit(self.low)} to {_limit(self.high)}"
+        return super().describe().replace("number", "whole number")
 
 
 def split_at_thousands(found: list[Any]) -> bool:
@@ -113,6 +126,13 @@ def entries(value: Any) -> list[Any]:
     return found
 
 
+def _entry(item: Kind, entry: Any) -> Any:
+    try:
+        return item.convert(entry)
+    except Unfit as error:
+        raise Unfit(str(error) or f"see the entry {str(entry)[:30]!r}") from None
+
+
 @dataclass(frozen=True)
 class ListOf:
     """Comes back sorted and without repeats. A single value is a list of one."""
@@ -121,19 +141,60 @@ class ListOf:
     longest: int = 32
 
     def convert(self, value: Any) -> list[float]:
-        distinct = sorted({self._entry(entry) for entry in entries(value)})
+        distinct = sorted({_entry(self.item, entry) for entry in entries(value)})
         if not 1 <= len(distinct) <= self.longest:
             raise Unfit(f"it has {len(distinct)}")
         return distinct
 
-    def _entry(self, entry: Any) -> float:
-        try:
-            return self.item.convert(entry)
-        except Unfit as error:
-            raise Unfit(str(error) or f"see the entry {str(entry)[:30]!r}") from None
-
     def describe(self) -> str:
         return f"a list of 1 to {self.longest} entries, each {self.item.describe()}"
+
+
+@dataclass(frozen=True)
+class Several:
+    """A list that keeps its order, and may be empty. Only commas part entries that are text."""
+
+    item: Kind
+
+    def convert(self, value: Any) -> list[Any]:
+        if value is None:
+            return []
+        if isinstance(self.item, Real):
+            value = entries(value)
+        elif isinstance(value, str):
+            text = value.strip()
+            bracketed = text[:1] + text[-1:] == "[]"
+            value = _literal(text) if bracketed else None
+            if not isinstance(value, list):
+                parts = (text[1:-1] if bracketed else text).split(",")
+                value = [part.strip() for part in parts if part.strip()]
+        elif isinstance(value, dict):
+            raise Unfit
+        return [_entry(self.item, entry) for entry in as_list(value)]
+
+    def describe(self) -> str:
+        return f"a list, each entry {self.item.describe()}"
+
+
+def _literal(text: str) -> Any:
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ast.literal_eval(text.strip())
+    return text
+
+
+class Anything:
+    """For a default such as None, a tuple or a dict: text that spells a Python value is read."""
+
+    def convert(self, value: Any) -> Any:
+        value = _literal(value) if isinstance(value, str) else value
+        try:
+            json.dumps(value, allow_nan=False)  # a record must be able to hold it
+        except (TypeError, ValueError):
+            raise Unfit from None
+        return value
+
+    def describe(self) -> str:
+        return "a number, text, None, or a Python list or dict of them"
 
 
 @dataclass(frozen=True)
@@ -145,7 +206,7 @@ class Choice:
     def convert(self, value: Any) -> str:
         typed = re.sub(r"[-\s]", "_", str(value).strip().lower())
         for option in self.options:
-            if option.lower().replace("-", "_") == typed:
+            if re.sub(r"[-\s]", "_", option.lower()) == typed:
                 return option
         raise Unfit(suggestion(value, self.options))
 

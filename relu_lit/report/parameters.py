@@ -1,13 +1,16 @@
 """One conversion and one set of checks, for the command line and for the notebook."""
 
-import ast
+import itertools
 import math
 import reprlib
 from collections.abc import Mapping, MutableMapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from relu_lit.report._declarations import Declared, NotDeclared, declarations, each_declared
 from relu_lit.report.kinds import Kind, Unfit, suggestion
-from relu_lit.report.limits import LIMITS
 
 INJECTED_HEADING = "# Parameters\n"  # how papermill starts the cell that it adds
 MOST_DRAWS = 1e14  # days of one core, for a single figure
@@ -20,74 +23,121 @@ class ParameterError(ValueError):
     """A name or a value that a chapter does not accept, explained in one line."""
 
 
+def _book_limits() -> dict[str, dict[str, Kind]]:
+    from relu_lit.report.limits import LIMITS  # late, since it reads every chapter
+
+    return LIMITS
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """What one notebook's parameters accept."""
+
+    chapter: str
+    kinds: dict[str, Kind]
+
+    @classmethod
+    def declared(cls, chapter: str, lines: Mapping[str, Declared]) -> "Accepted":
+        """A cell with no limits at all takes those of the book's chapter of this name, if any."""
+        limited = any(line.limited for line in lines.values())
+        book = {} if limited else _book_limits().get(chapter, {})
+        return cls(chapter, {name: book.get(name, line.kind) for name, line in lines.items()})
+
+    def kind(self, name: str) -> Kind:
+        if name not in self.kinds:
+            known = ", ".join(self.kinds) or "none: they go in a cell tagged 'parameters'"
+            advice = suggestion(name, self.kinds) or f"it has {known}"
+            raise ParameterError(f"{self.chapter} has no parameter {_brief.repr(name)}; {advice}")
+        return self.kinds[name]
+
+    def convert(self, name: str, value: Any) -> Any:
+        kind = self.kind(name)
+        try:
+            return kind.convert(value)
+        except Unfit as error:
+            shown = "nothing" if value is None else " ".join(_brief.repr(value).split())
+            advice = f"; {error}" if str(error) else ""
+            raise ParameterError(f"{name} must be {kind.describe()}, got {shown}{advice}") from None
+
+
 def kinds(chapter: str) -> dict[str, Kind]:
-    if chapter not in LIMITS:
-        advice = suggestion(chapter, LIMITS) or f"the chapters are {', '.join(LIMITS)}"
+    book = _book_limits()
+    if chapter not in book:
+        advice = suggestion(chapter, book) or f"the chapters are {', '.join(book)}"
         raise ParameterError(f"there is no chapter {_brief.repr(chapter)}; {advice}")
-    return LIMITS[chapter]
+    return book[chapter]
 
 
 def kind_of(chapter: str, name: str) -> Kind:
-    known = kinds(chapter)
-    if name not in known:
-        advice = suggestion(name, known) or f"it has {', '.join(known)}"
-        raise ParameterError(f"{chapter} has no parameter {_brief.repr(name)}; {advice}")
-    return known[name]
+    return Accepted(chapter, kinds(chapter)).kind(name)
 
 
 def convert(chapter: str, name: str, value: Any) -> Any:
-    """The value as the chapter uses it.
+    """The value as a chapter of the book uses it.
 
     >>> convert("sgd_comparison", "sizes", "1e3, 100")
     [100, 1000]
     """
-    kind = kind_of(chapter, name)
-    try:
-        return kind.convert(value)
-    except Unfit as error:
-        shown = "nothing" if value is None else " ".join(_brief.repr(value).split())
-        advice = f"; {error}" if str(error) else ""
-        raise ParameterError(f"{name} must be {kind.describe()}, got {shown}{advice}") from None
+    return Accepted(chapter, kinds(chapter)).convert(name, value)
 
 
 def check_together(values: Mapping[str, Any]) -> None:
     """Refuse converted values that are each in range, but ask for a simulation without end."""
-    if not {"d", "runs", "sizes"} <= values.keys():
-        return
-    length = min(max(values["sizes"]), values.get("largest_gaussian_size", math.inf))
-    draws = values["d"] * values["runs"] * length
-    if draws > MOST_DRAWS:
-        raise ParameterError(
-            f"d = {values['d']}, runs = {values['runs']} and a Gaussian sample of {length} need "
-            f"{draws:.3g} random numbers, and the limit is {MOST_DRAWS:g}; lower one of them"
-        )
+    match values:
+        case {"d": int(d), "runs": int(runs), "sizes": [int(), *_] as sizes}:
+            length = min(max(sizes), values.get("largest_gaussian_size", math.inf))
+            if (draws := float(d) * runs * length) > MOST_DRAWS:
+                raise ParameterError(
+                    f"d = {d}, runs = {runs} and a Gaussian sample of {length} need {draws:.3g} "
+                    f"random numbers, and the limit is {MOST_DRAWS:g}; lower one of them"
+                )
 
 
-def _injected_names(namespace: Mapping[str, Any]) -> list[str]:
-    """The names that papermill has just set.
+def _in_kernel(history: list[str]) -> tuple[dict[str, Declared], list[str]]:
+    """What the cells run so far declare, and the names that papermill has just set.
 
-    Only the cell run last counts, so that a live session's older cells raise no alarm.
+    A kernel does not see tags. Cells of constants count until the chapter starts; after that,
+    only an edited parameters cell does, which repeats most of the names.
     """
-    history = namespace.get("In")
-    if not isinstance(history, list) or len(history) < 2:
-        return []
-    if not history[-2].startswith(INJECTED_HEADING):
-        return []
-    try:
-        statements = ast.parse(history[-2]).body
-    except SyntaxError:
-        return []
-    assignments = [line for line in statements if isinstance(line, ast.Assign)]
-    return [ast.unparse(line.targets[0]) for line in assignments]
+    found: dict[str, Declared] = {}
+    injected: list[str] = []
+    started = False
+    for position, (before, cell) in enumerate(itertools.pairwise(["", *history])):
+        with suppress(NotDeclared):
+            lines = declarations(cell)
+            if found and cell.startswith(INJECTED_HEADING) > before.startswith(INJECTED_HEADING):
+                injected = list(lines) if position == len(history) - 2 else []
+            elif not found or 2 * len(lines.keys() & found.keys()) > len(found):
+                found |= lines
+            elif not started:
+                found |= {name: line for name, line in lines.items() if name not in found}
+        started = bool(found) and (started or "Chapter(" in cell)
+    return found, injected
+
+
+def _in_script(path: str) -> dict[str, Declared]:
+    """An exported notebook's parameters are its first run of constants."""
+    with suppress(OSError, SyntaxError, ValueError):
+        lines = each_declared(Path(path).read_text(encoding="utf-8-sig"))
+        for is_declared, run in itertools.groupby(lines, lambda line: isinstance(line, tuple)):
+            if is_declared:
+                return dict(line for line in run if isinstance(line, tuple))
+    return {}
 
 
 def convert_in_place(chapter: str, namespace: MutableMapping[str, Any]) -> dict[str, Any]:
     """Convert and check a notebook's parameters. If one is refused, none is changed."""
-    for name in _injected_names(namespace):
-        kind_of(chapter, name)
-    if missing := [name for name in kinds(chapter) if name not in namespace]:
-        raise ParameterError(f"{', '.join(missing)} not set; run the parameters cell first")
-    values = {name: convert(chapter, name, namespace[name]) for name in kinds(chapter)}
+    lines, injected = _in_kernel(namespace.get("In", []))
+    lines = lines or _in_script(namespace.get("__file__", ""))
+    accepted = Accepted.declared(chapter, {n: lines[n] for n in lines if n in namespace})
+    if not any(line.limited for line in lines.values()) and (book := _book_limits().get(chapter)):
+        present = {name: kind for name, kind in book.items() if name in namespace}
+        if not present:
+            raise ParameterError(f"{', '.join(book)} not set; run the parameters cell first")
+        accepted = Accepted(chapter, present | accepted.kinds)
+    for name in injected:
+        accepted.kind(name)
+    values = {name: accepted.convert(name, namespace[name]) for name in accepted.kinds}
     check_together(values)
     namespace.update(values)
     return values

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
-NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE)
 
 
 def _cell(value: object) -> str:

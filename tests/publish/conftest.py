@@ -17,11 +17,11 @@ from relu_lit.publish import cli, execution, site, source
 from relu_lit.report.limits import LIMITS
 
 PARAMETERS = """\
-seed: int = 0  # picks the hook
-scale: float = 2.0  # the slope, γ
-sizes: list[int] = [1, 2]  # where the line is drawn
+seed: int = 0  # picks the hook [0 to 99]
+scale: float = 2.0  # the slope, γ [-10 to 10]
+sizes: list[int] = [1, 2]  # where the line is drawn [1 to 1000]
 label: str = "line #1"  # its name
-data: str = ""  # a file with a number to add"""
+data: str = ""  # a file with a number to add [file]"""
 
 KINDS = """\
 from relu_lit.report.kinds import File, ListOf, Real, Text, Whole

@@ -52,6 +52,18 @@ def test_a_run_leaves_everything_and_its_record_repeats_it(tiny, monkeypatch):
         assert Path("again/figures", name).read_bytes() == Path("figures", name).read_bytes()
 
 
+def test_a_run_keeps_its_tables_and_prints_its_conclusion(tiny, plain_page):
+    tiny.hook(
+        0,
+        "import pandas; from relu_lit.report import text\n"
+        "chapter.save('kept', pandas.Series({'=A1': 2}, name='w').rename_axis('x').to_frame())\n"
+        "chapter.conclude('**Best:** ' + text.escape('a*b_$c$') + ', with $R^2$ = 1.')",
+    )
+    lines = tiny("run", "tiny", "--out", "out").out.splitlines()
+    assert lines[:3] == ["Best: a*b_$c$, with R² = 1.", "", "Verdicts  holds: 1"]
+    assert Path("out/figures/kept.csv").read_bytes() == b"x,w\n'=A1,2\n"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -5,7 +5,6 @@ import json
 import os
 import platform
 from dataclasses import replace
-from importlib import metadata
 from typing import Any
 
 import pandas as pd
@@ -15,23 +14,9 @@ from sphinx.errors import SphinxError
 from sphinx.util.docutils import SphinxDirective
 
 from relu_lit.publish.extension import chapters, elements
+from relu_lit.publish.software import versions
 from relu_lit.report import text
 from relu_lit.report.chapter import DOTS_PER_INCH
-
-PACKAGES = (
-    "relu-lit",
-    "numpy",
-    "scipy",
-    "numba",
-    "xarray",
-    "pandas",
-    "matplotlib",
-    "scikit-learn",
-    "statsmodels",
-    "papermill",
-    "jupyter-book",
-    "sphinx",
-)
 
 
 class BookError(SphinxError):
@@ -158,6 +143,6 @@ class BuildRecord(SphinxDirective):
         return self.config.relu_lit_seconds.get(chapter, float("nan"))
 
     def _versions(self) -> str:
-        versions = {"Python": platform.python_version()}
-        versions |= {name: metadata.version(name) for name in PACKAGES}
-        return text.markdown_table(pd.DataFrame(versions.items(), columns=["Software", "Version"]))
+        return text.markdown_table(
+            pd.DataFrame(versions().items(), columns=["Software", "Version"])
+        )

@@ -49,6 +49,11 @@ def _dress_outputs(env: BuildEnvironment, chapter: str, doctree: nodes.document)
                 verdict = nodes.make_id(output.details["claim"]["verdict"])
                 look = {"classes": ["claim", f"claim-{verdict}"], "ids": [output.anchor]}
                 _swap(bundle, nodes.container("", *_markdown(bundle), **look))
+            elif "table" in output.details:
+                name, csv = (output.details["table"][key] for key in ("name", "csv"))
+                path = elements.saved(env, f"{chapter}-{name}.csv", csv.encode())
+                line = next(_markdown(bundle)[0].findall(nodes.paragraph))
+                line += [nodes.Text(" "), elements.download(env, path, "Download (CSV)")]
             elif "parameters" in output.details:
                 _swap(bundle, nodes.container("", *_markdown(bundle), classes=["this-run"]))
 

@@ -32,7 +32,9 @@ plot = curves([Curve("square", [1, 2, 3], [1, 4, 9])], "x", "y")
 chapter.show(plot, "squares", caption="Three $x^2$.", alt='A "<b>rising</b>" line')
 chapter.claim("Twice", "One is at most two.", at_most(1, 2), "ours")
 chapter.claim("Twice", "Two is at most one.", at_most(2, 1), "counterexample")
-chapter.claim("Unmet", "Untested.", at_most(2, 1), given={"a miracle": False})"""
+chapter.claim("Unmet", "Untested.", at_most(2, 1), given={"a miracle": False})
+chapter.save("kept", plot.numbers.assign(note="=A1"))
+chapter.conclude("Squares **grow**.")"""
 COVERAGE = """\
 for section in ledger.STATEMENTS.values():
     for name in section:

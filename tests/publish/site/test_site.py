@@ -36,6 +36,13 @@ def test_a_figure_has_its_alt_text_caption_and_files(html):
     assert pdf.read_bytes().startswith(b"%PDF")
 
 
+def test_a_saved_table_can_be_downloaded(html):
+    page = parsed(html / "book/problem.html")
+    link = page.find("a", string="Download (CSV)")
+    assert (html / "book" / link["href"]).read_bytes().startswith(b"x,square,note\n1,1.0,'=A1\n")
+    assert page.find("strong", string="grow")
+
+
 def test_a_page_can_quote_a_chapters_figure(html):
     figure = parsed(html / "index.html").figure
     assert figure.figcaption.em.text == "new"
