@@ -52,7 +52,7 @@ sphinx:
       # The menu's other renderers and its speech engine would be fetched from the network.
       options: {enableMenu: false}
     html_static_path: [book/_static]
-    html_css_files: [book.css, explorable.css, print.css]
+    html_css_files: [book.css, live.css, print.css]
     html_js_files: [book.js]
     html_copy_source: false
     html_use_index: false

@@ -7,7 +7,7 @@
   if (dataset.mode === "auto") dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
 }
 
-// Printing shows proofs and solutions. Plumbing and the tables behind figures stay folded.
+// Printing shows the fine print and the solutions. Plumbing and figures' tables stay folded.
 function prepareForPrint() {
   const folded = [...document.querySelectorAll("article details:not([open], .fold-code, figure *)")];
   for (const details of folded) details.open = true;
@@ -16,10 +16,37 @@ function prepareForPrint() {
 
 addEventListener("beforeprint", prepareForPrint);
 
-// Typesetting moves everything down the page, so return to the place that the link named.
-addEventListener("load", async () => {
-  const target = document.querySelector(":target");
-  if (!target || performance.getEntriesByType("navigation")[0]?.type !== "navigate") return;
-  await window.MathJax?.startup?.promise;
+// A link into a fold opens it. Typesetting moves everything down the page, so we then return to it.
+function reveal() {
+  const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+  if (!target) return;
+  for (let fold = target.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  target.querySelector(":scope > details.fold-print")?.setAttribute("open", "");
+  fitFormulas();
   target.scrollIntoView({ behavior: "instant" });
+}
+
+// A formula that is wider than its column shrinks, since a reader may not notice that it scrolls.
+function fitFormulas() {
+  const frames = [...document.querySelectorAll("article div.math")];
+  for (const frame of frames) frame.style.fontSize = "";
+  const shares = frames.map((frame) => frame.clientWidth / frame.scrollWidth);
+  frames.forEach((frame, k) => shares[k] < 1 && (frame.style.fontSize = `${Math.max(0.99 * shares[k], 0.55)}em`));
+}
+
+addEventListener("load", async () => {
+  await window.MathJax?.startup?.promise;
+  fitFormulas();
+  if (["navigate", undefined].includes(performance.getEntriesByType("navigation")[0]?.type)) reveal();
+  document.documentElement.dataset.ready = "";
+});
+addEventListener("hashchange", reveal);
+addEventListener("resize", fitFormulas);
+addEventListener("toggle", (event) => event.target.open && event.target.querySelector("div.math") && fitFormulas(), true);
+
+// On a phone the menus are drawers, which would stay over the place that a tap leads to.
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  link?.closest("dialog")?.close();
+  if (link?.hash && link.href === location.href) reveal();
 });

@@ -5,28 +5,37 @@ executed notebook is complete by itself:
 
 - ``{"parameters": {...}}``: the values after conversion;
 - ``{"claim": Claim.record()}``;
-- ``{"figure": {"name", "alt", "csv", "pdf"}}`` on a PNG, with the PDF in base64;
+- ``{"figure": {"name", "alt", "csv", "pdf"}}`` on a PNG, with the PDF in base64, and perhaps
+  ``"narrow"``, a PNG for phones, or ``"live"``, the frames of its sliders;
+- ``{"source": name}`` on a function's listing;
 - ``{"caption": name}`` on the Markdown that follows it;
 - ``{"table": {"name", "csv"}}``: a table to save;
 - ``{"conclusion": markdown}``.
 """
 
 import base64
+import copy
+import inspect
 import io
+import json
+import textwrap
+import warnings
 from collections import Counter
-from collections.abc import Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from IPython.display import display
 
-from relu_lit.report import text
+from relu_lit.report import plots, text
 from relu_lit.report.claims import FAILS, HOLDS, NOT_MET, Claim, ClaimFailed, Form
-from relu_lit.report.comparisons import Comparison
+from relu_lit.report.comparisons import SIDES, Comparison
 from relu_lit.report.parameters import convert_in_place
 from relu_lit.report.plots import Plot
 from relu_lit.report.spreadsheet import inert_csv
+from relu_lit.theory.prediction import PredictionWarning
+from relu_lit.training import DivergenceWarning
 
 METADATA_KEY = "relu_lit"
 PRINTED_ROWS = 40
@@ -39,8 +48,36 @@ def _show_markdown(markdown: str, **details: Any) -> None:
 
 def _encoded(plot: Plot, file_format: str, **options: Any) -> str:
     buffer = io.BytesIO()
-    plot.figure.savefig(buffer, format=file_format, dpi=DOTS_PER_INCH, **options)
+    plot.figure.savefig(buffer, format=file_format, **{"dpi": DOTS_PER_INCH} | options)
     return base64.b64encode(buffer.getvalue()).decode()
+
+
+def picture(plot: Plot, name: str, alt: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A figure as the data and the metadata of a notebook's output."""
+    csv = inert_csv(plot.numbers.to_csv(index=False, lineterminator="\n"))
+    figure: dict[str, Any] = {"name": name, "alt": alt, "csv": csv}
+    png, layout = _encoded(plot, "png"), plot.figure.get_layout_engine()
+    plot.figure.set_layout_engine(None)  # finding the layout again would take as long as drawing
+    figure["pdf"] = _encoded(plot, "pdf", metadata={"CreationDate": None})
+    plot.figure.set_layout_engine(layout)
+    if plot.live:
+        figure["live"] = json.dumps(plot.live, separators=(",", ":"))
+    elif len(plot.figure.axes) > 1 and plots.stack((narrow := copy.deepcopy(plot)).figure):
+        figure["narrow"] = _encoded(narrow, "png", dpi=170)
+    image = {"alt": alt, "width": round(plot.figure.get_figwidth() * 100)}
+    return {"image/png": png, "text/plain": alt}, {"image/png": image, METADATA_KEY: {"figure": figure}}
+
+
+def _warn_in_prose(usual: Callable[..., None]) -> Callable[..., None]:
+    """The library's warnings are part of the result, and a path to a kernel's file is not."""
+
+    def show(message: Warning, category: type[Warning], *place: Any, **options: Any) -> None:
+        if issubclass(category, DivergenceWarning | PredictionWarning):
+            _show_markdown(f"*Note:* {text.escape(message)}.")
+        else:
+            usual(message, category, *place, **options)
+
+    return show
 
 
 def _spelled(value: Any) -> str:
@@ -59,6 +96,15 @@ class Chapter:
             f"`{key}` = {_spelled(value)}" for key, value in values.items() if value not in ("", [])
         )
         _show_markdown(f"This run: {listed or 'no parameters'}.", parameters=values)
+        warnings.showwarning = _warn_in_prose(warnings.showwarning)
+
+    def code(self, *functions: Any) -> None:
+        """Print library functions from their own source, so that the page cannot drift from it."""
+        for function in functions:
+            function = inspect.unwrap(function)
+            name = f"{function.__module__}.{function.__qualname__}"
+            source = textwrap.dedent(inspect.getsource(function)).replace("  # fmt: skip", "")
+            _show_markdown(f"`{name}`\n\n````python\n{source}````", source=name)
 
     def say(self, markdown: str) -> None:
         """Prose that holds computed numbers."""
@@ -88,18 +134,8 @@ class Chapter:
 
         ``printed`` stands in for the numbers on the page, where they hold text to be escaped.
         """
-        figure = {
-            "name": name,
-            "alt": alt,
-            "csv": inert_csv(plot.numbers.to_csv(index=False, lineterminator="\n")),
-            "pdf": _encoded(plot, "pdf", metadata={"CreationDate": None}),
-        }
-        image = {"alt": alt, "width": round(plot.figure.get_figwidth() * 100)}
-        metadata = {"image/png": image, METADATA_KEY: {"figure": figure}}
-        display(
-            {"image/png": _encoded(plot, "png"), "text/plain": alt}, metadata=metadata, raw=True
-        )
-
+        data, metadata = picture(plot, name, alt)
+        display(data, metadata=metadata, raw=True)
         numbers = plot.numbers if printed is None else printed
         summary = "The numbers behind this figure"
         if len(numbers) > PRINTED_ROWS:
@@ -108,6 +144,8 @@ class Chapter:
                 np.arange(PRINTED_ROWS) * (len(numbers) - 1) // (PRINTED_ROWS - 1)
             ]
         table = text.folded(summary, text.markdown_table(numbers))
+        if plot.live:
+            caption += f"\n\n{text.escape(plot.live['text'])} (On the book's site, this figure moves.)"
         _show_markdown(f"{caption}\n\n{table}", caption=name)
 
     def claim(
@@ -117,10 +155,18 @@ class Chapter:
         comparison: Comparison,
         form: Form = "printed",
         given: Mapping[str, Any] | None = None,
+        *,
+        sides: tuple[str, str] = SIDES,
+        runs: int | None = None,
+        finding: str = "",
     ) -> None:
-        """Show a verdict. A failure stops the run, unless the form is "counterexample"."""
+        """Show a verdict. A failure stops the run, unless the claim is a counterexample.
+
+        ``Claim`` explains the arguments. A ``finding`` makes it the counterexample for that finding.
+        """
         names = (about,) if isinstance(about, str) else tuple(about)
-        claim = Claim(names, statement, comparison, form, given or {})
+        form = "counterexample" if finding else form
+        claim = Claim(names, statement, comparison, form, given or {}, sides, runs, finding)
         self.claims.append(claim)
         _show_markdown(claim.markdown(), claim=claim.record())
         if not claim.expected:
@@ -128,10 +174,12 @@ class Chapter:
 
     def verdicts(self) -> None:
         """The tally of this run."""
-        tally = Counter(claim.verdict for claim in self.claims)
+        tally = Counter("undecided" if each.undecided else each.verdict for each in self.claims)
         parts = [f"**Claims that hold in this run: {tally[HOLDS]}.**"]
         if tally[FAILS]:
             parts.append(f"Counterexamples, on which a printed statement fails: {tally[FAILS]}.")
         if tally[NOT_MET]:
             parts.append(f"Not tested, because their hypotheses are not met: {tally[NOT_MET]}.")
+        if tally["undecided"]:
+            parts.append(f"Undecided, for want of runs: {tally['undecided']}.")
         _show_markdown(" ".join(parts))

@@ -7,9 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from relu_lit.report.comparisons import Comparison
+from relu_lit.report.comparisons import SIDES, Comparison
+from relu_lit.report.findings import FINDINGS, GRADES
 
 HOLDS, FAILS, NOT_MET = "holds", "fails", "hypotheses not met"
+FEWEST_RUNS = 10  # with fewer, a standard error is itself too uncertain to judge by
 
 Form = Literal["printed", "hypothesis", "corrected", "sharpened", "ours", "counterexample"]
 FORMS: dict[str, str] = {
@@ -26,28 +28,51 @@ class ClaimFailed(AssertionError):
     """A claim failed, or a declared counterexample did not."""
 
 
+def mark(record: Mapping[str, Any]) -> str:
+    if record["verdict"] == FAILS:
+        return GRADES[record["grade"]].mark if "grade" in record else "✗"
+    return "✓" if record["verdict"] == HOLDS else "○"
+
+
 @dataclass(frozen=True)
 class Claim:
-    """``about`` lists the paper's numbers. Each hypothesis is a truth value, or one a case."""
+    """``about`` lists the paper's numbers. Each hypothesis is a truth value, or one a case.
+
+    ``sides`` names what is compared. ``runs`` says that the first side is a mean of that many
+    risks whose tails are unknown, as they are once a reader chooses the parameters.
+    """
 
     about: tuple[str, ...]
     statement: str
     comparison: Comparison
     form: Form = "printed"
     hypotheses: Mapping[str, Any] = field(default_factory=dict)
+    sides: tuple[str, str] = SIDES
+    runs: int | None = None
+    finding: str = ""
 
     def __post_init__(self) -> None:
         if self.form not in FORMS:
             raise ValueError(f"form must be one of {', '.join(FORMS)}, got {self.form!r}")
+        if self.finding and self.finding not in FINDINGS:
+            raise ValueError(f"finding must be one of {', '.join(FINDINGS)}, got {self.finding!r}")
 
     @cached_property
-    def _outcome(self) -> tuple[str, str]:
+    def _outcome(self) -> tuple[str, str, bool]:
         where = reduce(np.logical_and, self.hypotheses.values(), np.True_)
-        cases, holds, evidence = self.comparison.judge(where)
-        if cases:
-            return HOLDS if holds else FAILS, evidence
-        unmet = [name for name, met in self.hypotheses.items() if not np.all(met)]
-        return NOT_MET, "Needs " + ("; ".join(unmet) or "at least one case")
+        cases, holds, evidence = self.comparison.judge(where, self.sides)
+        if not cases:
+            unmet = [name for name, met in self.hypotheses.items() if not np.all(met)]
+            return NOT_MET, "Needs " + ("; ".join(unmet) or "at least one case"), False
+        if self.runs is None:
+            return HOLDS if holds else FAILS, evidence, False
+        if self.runs < FEWEST_RUNS:
+            return NOT_MET, f"Sampling cannot decide with fewer than {FEWEST_RUNS} runs", True
+        refuted, vague = self.comparison.doubts(where, self.runs)
+        if refuted or (holds and not vague):
+            return FAILS if refuted else HOLDS, evidence, False
+        reason = f"Rare runs may carry the mean, and {self.runs} runs cannot decide"
+        return NOT_MET, f"{evidence}. {reason}", True
 
     @property
     def verdict(self) -> str:
@@ -58,12 +83,16 @@ class Claim:
         return self._outcome[1]
 
     @property
+    def undecided(self) -> bool:
+        return self._outcome[2]
+
+    @property
     def expected(self) -> bool:
         return self.verdict != (HOLDS if self.form == "counterexample" else FAILS)
 
     def record(self) -> dict[str, Any]:
         """What the ledger and a run's record keep."""
-        return {
+        record: dict[str, Any] = {
             "about": list(self.about),
             "statement": self.statement,
             "form": self.form,
@@ -71,8 +100,14 @@ class Claim:
             "verdict": self.verdict,
             "evidence": self.evidence,
         }
+        if self.finding:
+            record |= {"finding": self.finding, "grade": FINDINGS[self.finding].grade}
+        return record | ({"undecided": True} if self.undecided else {})
 
     def markdown(self) -> str:
-        mark = {HOLDS: "✓", FAILS: "✗", NOT_MET: "○"}[self.verdict]
-        title = f"{mark} {', '.join(self.about)} ({FORMS[self.form]}): {self.verdict}."
-        return f"**{title}** {self.statement}\\\n*{self.evidence}.*"
+        """Two paragraphs. The site folds the second under the first."""
+        words = {HOLDS: "Checked", FAILS: "Fails as printed", NOT_MET: "Not tested"}[self.verdict]
+        if self.undecided or (self.verdict == FAILS and self.form != "counterexample"):
+            words = "Undecided" if self.undecided else "Fails"
+        source = f"{', '.join(self.about)} ({FORMS[self.form]})"
+        return f"**{mark(self.record())} {words}.** {self.statement}\n\n{source}. {self.evidence}."

@@ -11,7 +11,9 @@ from relu_lit.report.text import NEGLIGIBLE, rounded
 
 ROUND_OFF = 1e-9  # relative allowance for floating point
 STANDARD_ERRORS = 5  # allowance for sampling error
-GROWTH = 10  # a ratio counts as growing without bound once it has risen steadily by this factor
+GROWTH = 10  # a ratio counts as growing without bound once it has risen by this factor
+UNSEEN = 14  # n runs miss a share UNSEEN / n of all runs about once in a million
+SIDES = "the left side", "the right side"
 
 Relation = Literal["≤", "≥", "=", "between", "⪯", "bounded"]
 
@@ -28,20 +30,25 @@ class Comparison:
     tolerance: float = ROUND_OFF
     error: Any = None  # the standard error, where a side is a Monte Carlo mean
 
-    def judge(self, where: Any) -> tuple[int, bool, str]:
-        """How many cases ``where`` selects, whether all pass, and the evidence in words."""
+    def _cases(self, where: Any) -> list[Any]:
         error = 0.0 if self.error is None else self.error
         chosen, *columns = _flat(where, self.passed, self.left, self.right, error, *self.scores)
-        passed, left, right, error, *scores = (column[chosen.astype(bool)] for column in columns)
+        return [column[chosen.astype(bool)] for column in columns]
+
+    def judge(self, where: Any, sides: tuple[str, str] = SIDES) -> tuple[int, bool, str]:
+        """How many cases ``where`` selects, whether all pass, and the evidence in words."""
+        passed, left, right, error, *scores = self._cases(where)
         cases, holds = len(passed), bool(passed.all())
         if not cases:
             return 0, False, ""
         if self.relation == "bounded":
-            return cases, holds, "Computed: the ratio runs " + ", ".join(map(rounded, scores[0]))
-        if cases == 1 and self.relation in ("≤", "≥"):
-            words = f"left {rounded(left[0])}, right {rounded(right[0])}"
+            runs = ", ".join(map(rounded, scores[0]))
+            return cases, holds, f"Computed: {sides[0]} over {sides[1]} runs {runs}"
+        if cases == 1 and (self.relation in ("≤", "≥") or self.error is not None):
+            words = f"{sides[0]} is {rounded(left[0])}, and {sides[1]} is {rounded(right[0])}"
+            words = self._describe(scores, holds, sides) if len(scores) > 1 else words
         else:
-            words = f"{cases} cases; " * (cases > 1) + self._describe(scores, holds)
+            words = f"in {cases} cases, " * (cases > 1) + self._describe(scores, holds, sides)
         if self.error is None:
             return cases, holds, f"Computed: {words}"
         if self.relation == "=":
@@ -54,20 +61,35 @@ class Comparison:
         )
         return cases, holds, f"Monte Carlo: {words}, {allowance}"
 
-    def _describe(self, scores: list[Floats], holds: bool) -> str:
-        low, high = rounded(scores[0].min()), rounded(scores[-1].max())
+    def _describe(self, scores: list[Floats], holds: bool, sides: tuple[str, str]) -> str:
+        low, high, (this, that) = rounded(scores[0].min()), rounded(scores[-1].max()), sides
         match self.relation:
             case "≤":
-                return f"the largest left/right is {high}"
+                return f"{this} is at most {high} times {that}"
             case "≥":
-                return f"the smallest left/right is {low}"
+                return f"{this} is at least {low} times {that}"
             case "between":
-                return f"the middle is at least {low} × the left and at most {high} × the right"
+                return f"{this} is at least {low} times the lower end of {that}, and at most {high} times the upper"
             case "⪯":
-                return f"the smallest eigenvalue of the gap is {low}"
+                return f"the smallest eigenvalue of {that} minus {this} is {low}"
         if holds and self.error is None:  # the residual is round-off, so it is not printed
-            return f"the sides agree to {rounded(self.tolerance)}"
-        return f"the sides differ by at most {high}" if holds else f"the sides differ by {high}"
+            return f"{this} and {that} agree to {rounded(self.tolerance)}"
+        return f"{this} and {that} differ by {'at most ' * holds}{high}"
+
+    def doubts(self, where: Any, runs: int) -> tuple[bool, bool]:
+        """For a mean of risks with unknown tails: is the relation refuted, and is a pass vague?
+
+        Risks are not negative, so the runs that a sample has missed can raise its mean without
+        limit, but lower it only by their share. Only a mean that is too large refutes anything.
+        """
+        _, left, right, error, *scores = self._cases(where)
+        with np.errstate(invalid="ignore"):
+            least = left * max(1 - UNSEEN / runs, 0) - 2 * STANDARD_ERRORS * error
+            refuted = self.relation != "≥" and np.any(least > right * (1 + ROUND_OFF) + NEGLIGIBLE)
+            outside = {"≤": scores[0] > 1, "≥": scores[0] < 1, "=": True}.get(self.relation)
+            outside = (scores[0] < 1) | (scores[-1] > 1) if outside is None else outside
+            wide = ~(STANDARD_ERRORS * error <= 2 * np.abs(left) + NEGLIGIBLE)
+        return bool(refuted), bool(np.any(outside & wide))
 
 
 def _flat(*values: Any) -> list[Any]:
@@ -113,9 +135,11 @@ def between(lower: Any, value: Any, upper: Any, error: Any = None) -> Comparison
 
 
 def equal(left: Any, right: Any, error: Any = None, tolerance: float = ROUND_OFF) -> Comparison:
-    """left = right, to ``tolerance`` times the largest entry of either side."""
+    """left = right, each entry to ``tolerance`` of its size. A 0 takes the largest entry's."""
     left, right = _array(left), _array(right)
-    allowed = tolerance * max(float(abs(left).max()), float(abs(right).max())) + NEGLIGIBLE
+    size = np.maximum(abs(left), abs(right))
+    largest = float(np.max(np.asarray(size), where=np.isfinite(np.asarray(size)), initial=0))
+    allowed = tolerance * xr.where((left == 0) | (right == 0), largest, size) + 1e-12 * largest
     gap = abs(left - right)
     passed = np.isfinite(gap) & _no_more(gap, allowed, error)
     return Comparison("=", left, right, passed, (gap,), tolerance, error)
@@ -135,7 +159,7 @@ def matrix_at_most(left: Any, right: Any) -> Comparison:
 
 
 def stays_bounded(ratios: Any, unlike: Any = None) -> Comparison:
-    """A ratio along a family of problems. It fails by rising at every step, tenfold in all.
+    """A ratio along a family of problems. It fails by ending at its highest, tenfold up.
 
     A logarithm never rises tenfold within reach. Pass it as ``unlike``, and the ratio fails by
     keeping pace with it over the last step. Either way this is evidence only: the text beside it
@@ -143,7 +167,7 @@ def stays_bounded(ratios: Any, unlike: Any = None) -> Comparison:
     """
     ratios = np.asarray(ratios, dtype=float)
     limit = GROWTH * ratios[0] if unlike is None else 0.95 * ratios[-2] * unlike[-1] / unlike[-2]
-    grows = np.all(np.diff(ratios) > 0) and ratios[-1] >= limit
+    grows = ratios[-1] >= max(limit, ratios.max())
     return Comparison("bounded", ratios, limit, not grows and not np.isnan(ratios).any(), (ratios,))
 
 

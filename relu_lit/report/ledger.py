@@ -5,7 +5,8 @@ from collections import Counter
 from typing import Any
 
 from relu_lit.report import text
-from relu_lit.report.claims import FAILS, FORMS, HOLDS
+from relu_lit.report.claims import FAILS, FORMS, HOLDS, mark
+from relu_lit.report.findings import FINDINGS, GRADES
 
 Record = dict[str, Any]
 
@@ -67,13 +68,15 @@ def verdict(name: str, records: list[Record]) -> list[str]:
     repairs = [words for form, words in REPAIRS.items() if form in held]
     if failed - {"counterexample"} or "counterexample" in held:
         raise ValueError(f"the ledger has a claim with an unexpected verdict for {name}")
+    found = {record.get("grade") for record in records if record["verdict"] == FAILS}
+    graded = [grade.verdict for key, grade in GRADES.items() if key in found]
     if failed and not repairs:
         raise ValueError(f"the ledger has a counterexample but no repair for {name}")
     if repairs and not failed:
         raise ValueError(f"the ledger has a repair but no counterexample for {name}")
     if not repairs and "printed" not in held:
         raise ValueError(f"the ledger has no claim that checks {name}")
-    return (repairs or [AS_PRINTED]) + ["sharpened"] * ("sharpened" in held)
+    return (graded or repairs or [AS_PRINTED]) + ["sharpened"] * ("sharpened" in held)
 
 
 def _link(record: Record, label: str) -> str:
@@ -81,8 +84,7 @@ def _link(record: Record, label: str) -> str:
 
 
 def _evidence(record: Record) -> str:
-    mark = {HOLDS: "✓", FAILS: "✗"}.get(record["verdict"], "○")
-    line = f"{mark} {_link(record, FORMS[record['form']].capitalize())}. {record['statement']}"
+    line = f"{mark(record)} {_link(record, FORMS[record['form']].capitalize())}. {record['statement']}"
     return f"{line} *{record['evidence']}.*".replace("|", r"\|")
 
 
@@ -98,6 +100,18 @@ def _row(name: str, topic: str, records: list[Record]) -> str:
     return f"| {_link(first, name)}<br>{topic} | {words} | {details} |"
 
 
+def _findings(records: list[Record]) -> list[str]:
+    """The findings under their headings, gravest first, each with a link to its counterexample."""
+    sections: dict[str, list[str]] = {grade.heading: [] for grade in GRADES.values()}
+    for key, finding in FINDINGS.items():
+        shown = (each for each in records if each.get("finding") == key and each["verdict"] == FAILS)
+        if (record := next(shown, None)) is None:
+            raise ValueError(f"the ledger has no counterexample for the finding {key!r}")
+        line = f"- {finding.text} {_link(record, 'Counterexample')}."
+        sections[GRADES[finding.grade].heading].append(line)
+    return [f"## {heading}\n\n" + "\n".join(lines) for heading, lines in sections.items()]
+
+
 def render(records: list[Record]) -> str:
     """The ledger as Markdown. Each record is a ``Claim.record()`` with a "link" added."""
     names = [name for section in STATEMENTS.values() for name in section]
@@ -105,6 +119,8 @@ def render(records: list[Record]) -> str:
     tally = Counter(words for name in names for words in verdict(name, claims[name]))
     counts = "; ".join(f"{words}: {count}" for words, count in tally.most_common())
     parts = [
+        *(_findings(records) if any("finding" in record for record in records) else []),
+        "## Statement by statement",
         f"**{len(names)} statements, {len(records)} claims.** Verdicts, some shared: {counts}."
     ]
     for title, section in STATEMENTS.items():

@@ -48,10 +48,11 @@ STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure and the numbers that it shows."""
+    """A figure and the numbers that it shows. One with sliders has the rest in ``live``."""
 
     figure: Figure
     numbers: pd.DataFrame
+    live: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -97,29 +98,58 @@ def add_legend(figure: Figure) -> None:
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
-def _drawable(values: Any, log: bool) -> Any:
+def stack(figure: Figure) -> bool:
+    """Put the panels one above another, for a phone. Returns whether there were any to move."""
+    panels = figure.axes
+    if len(panels) < 2 or any(axes.get_subplotspec() is None for axes in panels):
+        return False
+    grid = figure.add_gridspec(len(panels), 1)
+    for row, axes in enumerate(panels):
+        axes.set_subplotspec(grid[row])
+        axes.tick_params(labelleft=True)
+        axes.xaxis.label.set_visible(True)
+        axes.yaxis.label.set_visible(True)
+    figure.set_size_inches(4.2, 2.7 * len(panels) + 0.9)
+    figure.legends.clear()
+    add_legend(figure)
+    return True
+
+
+def drawable(values: Any, log: bool) -> Any:
     values = np.asarray(values, dtype=float)
     return np.where(
         (np.abs(values) < LARGEST_DRAWN) & (not log or values > NEGLIGIBLE), values, np.nan
     )
 
 
-def _draw(axes: Axes, curve: Curve, log: bool) -> bool:
+def mark_off_axis(axes: Axes, x: Any, y: Any, limits: tuple[float, float], colour: str) -> None:
+    """A hollow triangle on the edge stands for each point that lies beyond it."""
+    for edge, marker, side, off in (1, "^", "above", y >= limits[1]), (0, "v", "below", y < limits[0]):
+        if off.any():
+            places = x[off][:: 1 + off.sum() // 12]
+            look: dict[str, Any] = {"markersize": 7, "markerfacecolor": "white", "clip_on": False}
+            where = axes.get_xaxis_transform()
+            axes.plot(places, edge + 0 * places, marker, color=colour, transform=where, **look)
+            axes.plot([], [], marker, color=GREY, label=f"{side} the axis", **look)
+
+
+def draw(axes: Axes, curve: Curve, log: bool, limits: tuple[float, float] | None = None) -> bool:
     """Draw one curve, and say whether any of it can be seen."""
     x = np.asarray(curve.x, dtype=float)
     visible = False
     if curve.y is not None:
-        y = _drawable(np.broadcast_to(curve.y, x.shape), log)
+        y = drawable(np.broadcast_to(curve.y, x.shape), log)
         style = curve.style if len(x) > 1 or curve.style.strip("-.:") else "_"
-        size = 14 if style == "_" else None
-        axes.plot(x, y, style, color=curve.colour, label=curve.label, markersize=size)
+        size = 14 if style in ("_", "*") else 8 if len(x) == 1 else None
+        width = 1.7 if curve.label or not limits else 0.7
+        look: dict[str, Any] = {"color": curve.colour, "label": curve.label}
+        axes.plot(x, y, style, markersize=size, linewidth=width, **look)
         visible = bool(np.isfinite(y).any())
     if curve.low is not None:
-        low = np.asarray(curve.low, dtype=float)
-        if log and curve.y is not None:  # an error band may reach below zero
-            low = np.maximum(low, np.asarray(curve.y) / 10)
-        low, high = _drawable(low, log), _drawable(curve.high, log)
-        look: dict[str, Any] = {"color": curve.colour, "alpha": 0.22}
+        # A band that reaches 0 runs off the bottom of a logarithmic axis.
+        low, high = drawable(curve.low, False), drawable(curve.high, log)
+        low = np.where(low > NEGLIGIBLE, low, 0 * low) if log else low
+        look = {"color": curve.colour, "alpha": 0.22}
         look["label"] = curve.label if curve.y is None else None
         if curve.y is not None and not {"-", ":"} & set(curve.style):  # points get error bars
             axes.vlines(x, low, high, linewidth=1, color=curve.colour)
@@ -128,7 +158,16 @@ def _draw(axes: Axes, curve: Curve, log: bool) -> bool:
         else:
             axes.vlines(x, low, high, linewidth=10, **look)
         visible |= bool(np.isfinite(low + high).any())
+    top = np.broadcast_to(np.asarray(curve.high if curve.y is None else curve.y, float), x.shape)
+    if curve.label:
+        limits = limits or (NEGLIGIBLE if log else -LARGEST_DRAWN, LARGEST_DRAWN)
+        mark_off_axis(axes, x, top, limits, curve.colour)
     return visible
+
+
+def label_ticks(axes: Axes) -> None:
+    _label_ticks(axes.xaxis)
+    _label_ticks(axes.yaxis)
 
 
 def _label_ticks(axis: Axis) -> None:
@@ -175,22 +214,21 @@ def curves(
     figure, grid = canvas(len(panels), columns, height, sharey=share_y)
     seen = []
     for position, (axes, (title, panel)) in enumerate(zip(grid, panels.items(), strict=True)):
-        seen.append(sum(_draw(axes, curve, "y" in log) for curve in panel) > 0)
-        axes.set_title(title)
-        if position >= len(panels) - columns:
-            axes.set_xlabel(xlabels[position])
-        if position % columns == 0:
-            axes.set_ylabel(ylabel)
+        seen.append(sum(draw(axes, curve, "y" in log) for curve in panel) > 0)
+        axes.set(title=title, xlabel=xlabels[position], ylabel=ylabel)
+        axes.xaxis.label.set_visible(position >= len(panels) - columns)
+        axes.yaxis.label.set_visible(position % columns == 0)
     for axes, visible in zip(grid, seen, strict=True):
         if not visible:
             note = "every value is zero\nor has diverged"
             axes.text(0.5, 0.5, note, ha="center", va="center", transform=axes.transAxes)
-            continue
-        axes.set(xscale="log" if "x" in log else "linear", yscale="log" if "y" in log else "linear")
+        elif "y" in log:
+            axes.set_yscale("log")
+        if "x" in log:
+            axes.set_xscale("log")
     for axes, visible in zip(grid, seen, strict=True):
         if visible:
-            _label_ticks(axes.xaxis)
-            _label_ticks(axes.yaxis)
+            label_ticks(axes)
     add_legend(figure)
     tables = [_numbers(*item, label) for item, label in zip(panels.items(), xlabels, strict=True)]
     return Plot(figure, pd.concat(tables, ignore_index=True))

@@ -9,10 +9,11 @@ import pandas as pd
 from relu_lit.features import Bernoulli, Features, Gaussian
 from relu_lit.labels import Labels
 from relu_lit.problems import Problem
-from relu_lit.schedules import STEP_DECAY, Constant
+from relu_lit.schedules import STEP_DECAY, Constant, effective_size
 from relu_lit.spectra import power_law
 from relu_lit.theory.bounds import CONSTANTS, SMALLEST_SIZE, Rate, Setting, stepsize_limit
-from relu_lit.theory.certificate import certify
+from relu_lit.theory.certificate import squared_errors
+from relu_lit.theory.recursions import LOWER, UPPER, Recursion, bracket_end
 
 RATES: dict[str, Callable[[Setting], Rate]] = {
     "4.5(1)": Setting.bernoulli_upper,
@@ -64,10 +65,13 @@ def random_labels(rng: np.random.Generator) -> Labels:
 
 def certified(setting: Setting, *, average: bool = False) -> tuple[float, float]:
     """The bracket for schedule (2), or for the average at a constant stepsize."""
-    schedule = Constant() if average else STEP_DECAY
-    arguments = setting.problem, setting.w0, setting.n, setting.stepsize
-    band = certify(*arguments, schedule=schedule, average=average)
-    return band.lower.item(), band.upper.item()
+    phases = (Constant() if average else STEP_DECAY).phases(setting.n)
+    run = *squared_errors(setting.problem, setting.w0), phases, setting.stepsize
+    lower, upper = (
+        bracket_end(Recursion.of(setting.problem.features, κ), *run, upper=κ == UPPER, average=average)
+        for κ in (LOWER, UPPER)
+    )
+    return sum(lower), sum(upper)
 
 
 def rescaled(setting: Setting) -> Setting:
@@ -88,3 +92,27 @@ def survey(part: str, count: int, seed: int) -> pd.DataFrame:
             (upper if part.endswith("(1)") else lower, rate.total, rate.times(CONSTANTS[part]))
         )
     return pd.DataFrame(rows, columns=["certified", "printed", "proved"])
+
+
+def slack(part: str) -> dict[str, float]:
+    """For each term, how near our constant comes to the truth on problems where that term rules.
+
+    A lower bound's echo is left out: the bias always outweighs it.
+    """
+    law, upper = Bernoulli if part.startswith("4.5") else Gaussian, part.endswith("(1)")
+    n, one, averaged = 2**16, np.ones(1), part.startswith("B.5")
+    steps = np.array([0.01, 0.3, 1, 3, 30]) / (n if averaged else effective_size(n))
+    cases = {
+        "bias": [Setting(Problem(law(one), one), -one, n, step) for step in steps[:4]],
+        "variance": [Setting(Problem(law(one), one, 1.0), one, n, step) for step in steps],
+    }
+    if upper and law is Gaussian:  # one direction starts wrong, and a crowd of slow ones hears it
+        crowd = 1500 if averaged else 100
+        problem = Problem(Gaussian(np.r_[1, np.full(crowd, 1 / crowd)]), np.zeros(crowd + 1))
+        cases["echo"] = [Setting(problem, np.eye(crowd + 1)[0], n, 1 / 24)]
+
+    def factor(setting: Setting) -> float:
+        ratio = RATES[part](setting).times(CONSTANTS[part]) / certified(setting, average=averaged)[upper]
+        return ratio if upper else 1 / ratio
+
+    return {term: min(map(factor, settings)) for term, settings in cases.items()}

@@ -225,3 +225,8 @@ def advance(
         if steps <= 0:
             return pace
     return 0.0
+
+
+def source_exponent(a: float, b: float, noisy: bool = True) -> float:
+    """The tuned risk falls as N_eff to minus this, if λ_i ∝ i^−a and λ_i·δ_i² ∝ i^−b."""
+    return (b - 1) / (max(a, b) if noisy else a)

@@ -24,6 +24,7 @@ BIN = 0.06  # eigenvalues this close, as logarithms, count as equal
 STARTS = 32
 MERGE = 0.1  # starts that have come this close, as a share of their length, go on as one
 MOST_SEGMENTS = 300
+SPLIT = 0.35  # starts whose risks spread by this share of their mean make it doubtful
 
 
 class PredictionWarning(RuntimeWarning):
@@ -131,7 +132,8 @@ class Predictor:
         smooth = all(abs(rule(p, max(p, 0.0) + step)) <= 1e3 * abs(step) for p, step in probes)
         self.space = Directions(λ, u, count, teacher, scale, problem.well_specified and smooth)
         # GLM-tron's mean step is linear, so it treats every start alike.
-        self.starts, self.weights = self._starts(start, several=rule is not glmtron)
+        self.linear = rule is glmtron
+        self.starts, self.weights = self._starts(start, several=not self.linear)
         silent = not np.any([rule(0.0, y) for y in scale * np.linspace(-3, 3, 13)])
         self.stuck = silent and not np.any(w0.std if isinstance(w0, RandomStart) else w0)
 
@@ -179,24 +181,20 @@ class Predictor:
             return Estimate(float(self.problem.excess_risk(np.zeros(self.problem.d))), False)
         states, weights, settled = self.starts.copy(), self.weights, True
         paces = np.full(len(weights), 0.05 / self.space.λ.max())
-        self.wobble = self.most = 0.0
         for steps, γ in self._pieces(run, stepsize):
             for k, state in enumerate(states):
-                paces[k] = advance(self.compiled, state, self.space, self.grid, γ, steps, paces[k])
+                pace = advance(self.compiled, state, self.space, self.grid, γ, steps, paces[k])
                 if not np.isfinite(state).all():
                     return Estimate(np.inf, False)
-                if not paces[k]:
-                    settled = False
-            for k, state in enumerate(states):
-                x, s, y = lengths(state[0], state[1], self.space.u)
-                self.wobble = s / ((self.space.teacher + x) ** 2 + y + s + 1e-300)
-                self.most = max(getattr(self, "most", 0), weights[k] * self.wobble)
+                paces[k], settled = pace or paces[k], settled and pace > 0
             if len(weights) > 1:
                 states, weights, paces = self._merged(states, weights, paces)
         risks = np.array([self._risk(state) for state in states])
         risk = float(weights @ risks)
-        self.debug = (len(weights), weights @ (risks - risk) ** 2 / max(risk, 1e-300) ** 2, settled, self.wobble, self.most)
-        return Estimate(risk, not settled)
+        along, spread, across = np.transpose([lengths(*state, self.space.u) for state in states])
+        width = weights @ (spread / ((self.space.teacher + along) ** 2 + spread + across + 1e-300))
+        split = np.sqrt(weights @ (risks - risk) ** 2) > SPLIT * risk or width > SPLIT**2 / 2
+        return Estimate(risk, bool(not settled or (split and not self.linear)))
 
     def _pieces(self, run: Floats, stepsize: float) -> Iterator[tuple[float, Floats]]:
         """The segments, cut so that starts can merge each time the distance travelled trebles."""

@@ -69,14 +69,14 @@ def axis_weight(law: FiniteLaw) -> float:
     return float(law.probabilities @ ((sizes.max(axis=1) == 1) & (sizes.sum(axis=1) == 1)))
 
 
-def student_t(λ: Floats, ν: float) -> Sampled:
-    """Multivariate t features with covariance diag(λ): a Gaussian, times one random scale."""
+def two_scales(λ: Floats) -> Sampled:
+    """A Gaussian whose variance is 4λ for two examples in eleven, and otherwise λ/3. Its κ is 3."""
 
-    def heavy_tailed(n: int, rng: np.random.Generator) -> Floats:
-        scale = np.sqrt((ν - 2) / rng.chisquare(ν, (n, 1)))
-        return scale * np.sqrt(λ) * rng.standard_normal((n, len(λ)))
+    def mixture(n: int, rng: np.random.Generator) -> Floats:
+        variance = np.where(rng.random((n, 1)) < 2 / 11, 4, 1 / 3) * λ
+        return np.sqrt(variance) * rng.standard_normal((n, len(λ)))
 
-    return Sampled(heavy_tailed, len(λ))
+    return Sampled(mixture, len(λ))
 
 
 def elliptical_constants(κ: float) -> tuple[float, float]:

@@ -48,12 +48,15 @@ def _wrong_side(problem: Problem, w: Floats) -> Floats:
     return problem.spectrum / 2 * (w * w_star < 0) * w_star * (w_star - w)
 
 
-def psi(problem: Problem, paths: Floats, stepsizes: Floats) -> Floats:
-    """Theorem 6.1's Ψ along each SGD path, of shape (run, N + 1, d). Its mean over runs is Ψ."""
+def psi(problem: Problem, paths: Floats, stepsizes: Floats, *, upper: bool = False) -> Floats:
+    """Theorem 6.1's Ψ along each SGD path, of shape (run, N + 1, d). Its mean over runs is Ψ.
+
+    ``upper`` gives its counterpart in the upper bound of Appendix D.1.
+    """
     spectrum, F = problem.spectrum, _wrong_side(problem, paths[:, :-1])
-    survival = np.cumprod(1 - stepsizes[:0:-1, None] * spectrum, axis=0)[::-1]
+    survival = np.cumprod(1 - stepsizes[:0:-1, None] * spectrum / (1 + upper), axis=0)[::-1]
     survival = np.vstack([survival, np.ones(problem.d)])
-    weights = (stepsizes * (1 - stepsizes))[:, None] * survival * spectrum
+    weights = (stepsizes * (1 if upper else 1 - stepsizes))[:, None] * survival * spectrum
     return np.sum(weights * F, axis=(1, 2))
 
 

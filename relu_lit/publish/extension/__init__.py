@@ -4,7 +4,7 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
-from relu_lit.publish.extension import assets, chapters, directives, elements, pages
+from relu_lit.publish.extension import assets, chapters, directives, elements, pages, search, statements
 
 BEFORE_COLLECTORS = 400  # Sphinx gathers images and downloads at priority 500
 AFTER_THEME = 900
@@ -23,6 +23,10 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("env-get-outdated", chapters.reread_everything)
     app.connect("env-before-read-docs", chapters.read_chapters_first)
     app.connect("doctree-read", pages.dress, priority=BEFORE_COLLECTORS)
+    app.connect("doctree-resolved", search.collect)
+    app.connect("doctree-resolved", statements.link_mentions)
+    app.connect("doctree-resolved", pages.fold_fine_print)
+    app.connect("build-finished", search.write)
     app.connect("builder-inited", assets.before_build)
     app.connect("html-page-context", assets.choose_scripts, priority=AFTER_THEME)
     app.connect("build-finished", assets.after_build, priority=AFTER_THEME)

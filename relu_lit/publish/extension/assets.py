@@ -28,10 +28,8 @@ def choose_scripts(
         return not any(word in text for word in UNUSED_SCRIPTS)
 
     context["script_files"][:] = filter(used, context["script_files"])
-    figures = doctree.findall(nodes.figure) if doctree else ()
-    if names := [figure["explorable"] for figure in figures if "explorable" in figure]:
-        for name in ("explorable", *names):
-            app.builder.add_js_file(f"{name}.js", defer="defer")  # type: ignore[attr-defined]
+    if doctree and any("has-sliders" in each["classes"] for each in doctree.findall(nodes.figure)):
+        app.builder.add_js_file("live.js", defer="defer")  # type: ignore[attr-defined]
 
 
 def after_build(app: Any, error: Exception | None) -> None:

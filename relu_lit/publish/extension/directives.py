@@ -1,7 +1,5 @@
 """The directives through which Markdown pages show computed results."""
 
-import io
-import json
 import os
 import platform
 from dataclasses import replace
@@ -16,7 +14,7 @@ from sphinx.util.docutils import SphinxDirective
 from relu_lit.publish.extension import chapters, elements
 from relu_lit.publish.software import versions
 from relu_lit.report import text
-from relu_lit.report.chapter import DOTS_PER_INCH
+from relu_lit.report.chapter import picture
 
 
 class BookError(SphinxError):
@@ -41,7 +39,9 @@ class Ledger(SphinxDirective):
             markdown = ledger.render(records)
         except ValueError as error:
             raise BookError(str(error)) from error
-        return [nodes.container("", *self.parse_text_to_nodes(markdown), classes=["ledger"])]
+        parts = self.parse_text_to_nodes(markdown.replace("## ", "# "), allow_section_headings=True)
+        parts[-1]["classes"].append("ledger")  # type: ignore[index]
+        return parts
 
     def _link(self, docname: str, output: chapters.Output) -> str:
         page = self.env.app.builder.get_relative_uri(self.env.docname, docname)
@@ -74,7 +74,7 @@ class ChapterFigure(SphinxDirective):
 
 
 class Explorable(SphinxDirective):
-    """``{explorable} NAME``: a still figure that ``_static/NAME.js`` brings to life."""
+    """``{explorable} NAME``: a live figure from ``report/explorables.py``."""
 
     required_arguments = 1
 
@@ -84,28 +84,10 @@ class Explorable(SphinxDirective):
         (name,) = self.arguments
         if name not in EXPLORABLES:
             raise BookError(f"no explorable is called {name!r}; there are {', '.join(EXPLORABLES)}")
-        explorable = EXPLORABLES[name]()
-        png = io.BytesIO()
-        explorable.still.figure.savefig(png, format="png", dpi=DOTS_PER_INCH)
-        still = nodes.image(
-            uri=elements.source_uri(
-                self.env, elements.saved(self.env, f"explore-{name}.png", png.getvalue())
-            ),
-            alt=explorable.alt,
-            width=f"{explorable.still.figure.get_figwidth() * 100:.0f}px",
-        )
-        data = json.dumps(explorable.data, separators=(",", ":"), allow_nan=False)
-        script = nodes.raw("", f'<script type="application/json">{data}</script>', format="html")
-        csv = explorable.still.numbers.to_csv(index=False, lineterminator="\n")
-        figure = elements.figure(
-            self.env,
-            [nodes.container("", still, classes=["still"]), script],
-            self.parse_text_to_nodes(explorable.caption),
-            {"Numbers (CSV)": elements.saved(self.env, f"explore-{name}.csv", csv.encode())},
-            f"explore-{name}",
-        )
-        figure["explorable"] = name
-        return [figure]
+        made = EXPLORABLES[name]()
+        output = chapters.Output(0, *picture(made.still, name, made.alt), f"explore-{name}")
+        caption = self.parse_text_to_nodes(made.caption)
+        return [elements.chapter_figure(self.env, "explore", output, caption)]
 
 
 class BuildRecord(SphinxDirective):

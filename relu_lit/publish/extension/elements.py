@@ -64,13 +64,22 @@ def chapter_figure(
     env: BuildEnvironment, chapter: str, output: chapters.Output, caption: Sequence[nodes.Node]
 ) -> nodes.figure:
     details = output.details["figure"]
-    png = base64.b64decode(output.data["image/png"])
-    image = nodes.image(
-        uri=source_uri(env, saved(env, f"{chapter}-{details['name']}.png", png)),
-        alt=details["alt"],
-        width=f"{output.metadata['image/png']['width']}px",
-    )
-    return figure(env, [image], caption, figure_downloads(env, chapter, details), output.anchor)
+
+    def image(png: str, suffix: str, **look: Any) -> nodes.image:
+        path = saved(env, f"{chapter}-{details['name']}{suffix}.png", base64.b64decode(png))
+        return nodes.image(uri=source_uri(env, path), alt=details["alt"], **look)
+
+    width, kind = f"{output.metadata['image/png']['width']}px", ["wide"] * ("narrow" in details)
+    picture: list[nodes.Node] = [image(output.data["image/png"], "", width=width, classes=kind)]
+    if "narrow" in details:
+        picture.append(image(details["narrow"], "-narrow", classes=["narrow"], loading="lazy"))
+    if "live" in details:
+        frames = details["live"].replace("<", "\\u003c")  # a label must not end the script
+        script = nodes.raw("", f'<script type="application/json">{frames}</script>', format="html")
+        picture = [nodes.container("", *picture, classes=["still"]), script]
+    made = figure(env, picture, caption, figure_downloads(env, chapter, details), output.anchor)
+    made["classes"] += ["has-sliders"] * ("live" in details)
+    return made
 
 
 def figure(

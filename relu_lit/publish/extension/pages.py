@@ -9,7 +9,7 @@ from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 
-from relu_lit.publish.extension import chapters, elements
+from relu_lit.publish.extension import chapters, elements, statements
 
 
 def dress(app: Sphinx, doctree: nodes.document) -> None:
@@ -21,6 +21,7 @@ def dress(app: Sphinx, doctree: nodes.document) -> None:
         title = next(doctree.findall(nodes.title))
         title.parent.insert(title.parent.index(title) + 1, _rerun_bar(env, chapter))
     _fold_dropdowns(doctree)
+    statements.anchor(env, doctree)
     _keep_punctuation_with_formulas(doctree)
     _forget_automatic_labels(env)
     if env.config.relu_lit_alone:
@@ -44,11 +45,19 @@ def _dress_outputs(env: BuildEnvironment, chapter: str, doctree: nodes.document)
             if "figure" in output.details:
                 caption = captions[output.details["figure"]["name"]]
                 caption.parent.remove(caption)
-                _swap(bundle, elements.chapter_figure(env, chapter, output, _markdown(caption)))
+                words = _markdown(caption)
+                if "live" in output.details["figure"]:  # the still picture's own read-out
+                    [each for each in words if isinstance(each, nodes.paragraph)][-1]["classes"] += ["still-note"]
+                _swap(bundle, elements.chapter_figure(env, chapter, output, words))
+            elif "source" in output.details:
+                _swap(bundle, nodes.container("", *_markdown(bundle), classes=["source"]))
             elif "claim" in output.details:
-                verdict = nodes.make_id(output.details["claim"]["verdict"])
-                look = {"classes": ["claim", f"claim-{verdict}"], "ids": [output.anchor]}
-                _swap(bundle, nodes.container("", *_markdown(bundle), **look))
+                claim, (line, *evidence) = output.details["claim"], _markdown(bundle)
+                folded = elements.fold(line.children, evidence, "claim")
+                folded["classes"] += ["claim", nodes.make_id(f"claim {claim['verdict']}")]
+                folded["classes"] += [f"grade-{claim['grade']}"] if "grade" in claim else []
+                folded["ids"] = [output.anchor]
+                _swap(bundle, folded)
             elif "table" in output.details:
                 name, csv = (output.details["table"][key] for key in ("name", "csv"))
                 path = elements.saved(env, f"{chapter}-{name}.csv", csv.encode())
@@ -73,7 +82,19 @@ def _fold_cells(doctree: nodes.document) -> None:
         if mode == "all":
             cell[:] = [elements.fold([nodes.Text("Show solution")], cell.children, "solution")]
         elif mode == "input":
-            cell[0] = elements.fold([nodes.Text("Show code")], [cell[0]], "code")
+            is_first = "tag_parameters" in cell["classes"]
+            title = nodes.Text("Show the parameters" if is_first else "Show code")
+            cell[0] = elements.fold([title], [cell[0]], "code")
+
+
+def fold_fine_print(app: Sphinx, doctree: nodes.document, docname: str) -> None:
+    """In raw HTML, and late, because Sphinx needs a heading to be its section's first child."""
+    marks = '<details class="fold fold-print"><summary>', '</summary><div class="fold-body">', "</div></details>"
+    for part in list(doctree.findall(nodes.section)):
+        if part[0].astext() == "Fine print":
+            for section in (each for each in part.children if isinstance(each, nodes.section)):
+                opening, middle, closing = (nodes.raw("", mark, format="html") for mark in marks)
+                section[:] = [opening, section[0], middle, *section[1:], closing]
 
 
 def _fold_dropdowns(doctree: nodes.document) -> None:

@@ -1,9 +1,10 @@
 """Pictures of two-dimensional problems."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from contourpy import contour_generator
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -16,6 +17,7 @@ from relu_lit.report.plots import (
     INK,
     NAMES,
     PURPLE,
+    Curve,
     Plot,
     add_legend,
     canvas,
@@ -59,6 +61,15 @@ def _contours(axes: Axes, problem: Problem, title: str, reach: float = REACH) ->
     _star(axes, problem.w_star)
     columns = {"w1": grid[..., 0].ravel(), "w2": grid[..., 1].ravel(), "excess risk": risk.ravel()}
     return pd.DataFrame({"panel": title, **columns})
+
+
+def contour_lines(problem: Problem, levels: Sequence[float], reach: float = REACH) -> Curve:
+    """Contours of the excess risk as one curve with gaps, for the ground of a live figure."""
+    grid = _grid(61, reach)
+    tracer = contour_generator(*grid.transpose(2, 0, 1), problem.excess_risk(grid))
+    lines = [np.r_[line, [[np.nan] * 2]] for level in levels for line in tracer.lines(level)]
+    x, y = np.concatenate(lines).round(3).T
+    return Curve("", x, y, colour=GREY)
 
 
 def _finish(figure: Figure, tables: list[pd.DataFrame]) -> Plot:

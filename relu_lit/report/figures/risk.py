@@ -5,7 +5,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from relu_lit.report.comparisons import mean_and_error
-from relu_lit.report.plots import COLOURS, GLMTRON, MARKERS, NAMES, Curve
+from relu_lit.report.plots import COLOURS, GLMTRON, GREEN, MARKERS, NAMES, Curve
 
 SIZE, EXCESS_RISK = "sample size $N$", r"excess risk $\Delta$"
 BAND = 2  # standard errors each way
@@ -20,17 +20,30 @@ def simulated(
     return Curve(label, samples[x].values, mean, low, high, colour, style)
 
 
+def look(name: str) -> tuple[str, str, str]:
+    """An algorithm's label, colour and marker. A reader's own is green, and its name stays text."""
+    return NAMES.get(name, name.replace("$", r"\$").lstrip("_")), COLOURS.get(name, GREEN), MARKERS.get(name, "D")
+
+
 def algorithms(samples: xr.DataArray, suffix: str = "", *, markers: bool = True) -> list[Curve]:
     """One simulated curve for each algorithm, in its own colour."""
+    looks = {name: look(name) for name in samples.algorithm.values}
     return [
-        simulated(
-            samples.sel(algorithm=name),
-            NAMES[name] + suffix,
-            COLOURS[name],
-            MARKERS[name] * markers + "-",
-        )
-        for name in samples.algorithm.values
+        simulated(samples.sel(algorithm=name), label + suffix, colour, marker * markers + "-")
+        for name, (label, colour, marker) in looks.items()
     ]
+
+
+def over_predicted(samples: xr.DataArray, predicted: xr.DataArray) -> list[Curve]:
+    """Each algorithm's prediction as a line, under its simulated means."""
+    lines = []
+    for name in samples.algorithm.values:
+        label, colour, marker = look(name)
+        if name in predicted.algorithm:
+            values = predicted.sel(algorithm=name).values.ravel()
+            lines.append(Curve(f"{label}, predicted", predicted.n.values, values, colour=colour))
+        lines.append(simulated(samples.sel(algorithm=name), f"{label}, simulated", colour, marker))
+    return lines
 
 
 def bracket(band: xr.Dataset, label: str = "certified", x: str = "n") -> Curve:

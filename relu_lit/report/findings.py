@@ -1,0 +1,70 @@
+"""Where the book parts from the paper. Each finding needs a counterexample that a chapter runs."""
+
+from typing import NamedTuple
+
+
+class Grade(NamedTuple):
+    mark: str
+    heading: str
+    verdict: str
+
+
+GRADES = {
+    "result": Grade("✗", "Findings that change a result", "corrected"),
+    "proof": Grade("✗", "Findings that change a result", "true, but needs another proof"),
+    "hypothesis": Grade("△", "Missing hypotheses", "needs a stated hypothesis"),
+    "slip": Grade("·", "Slips", "holds once a slip is mended"),
+}
+
+
+class Finding(NamedTuple):
+    grade: str
+    text: str
+
+
+FINDINGS = {
+    "logarithm": Finding(
+        "result",
+        r"Theorem B.5 is off by a factor $\log N$ either way. With $N$ in place of "
+        r"$N_{\mathrm{eff}}$ it holds, and says what the paper's text says of it.",
+    ),
+    "factor 4": Finding("result", "Lemma B.4 needs a factor 4 in its upper bound."),
+    "factor 2": Finding(
+        "result",
+        r"Theorem 6.3, part 2, holds with $\frac14\|w_*\|_H^2$ in place of $\frac12\|w_*\|_H^2$. "
+        "SGD still keeps a constant risk.",
+    ),
+    "tie term": Finding(
+        "result",
+        r"Lemma A.2 needs a term for examples with $x^\top u = 0$. No bound on GLM-tron changes.",
+    ),
+    "bias step": Finding(
+        "proof",
+        "One step in the proof of Theorem 5.2 fails. The theorem is true, and we give another proof.",
+    ),
+    "noise level": Finding(
+        "hypothesis",
+        r"With well-specified labels, $\sigma^2$ must be the constant of the paper's own (8) in "
+        r"upper bounds, and of its reverse in lower bounds, and not $\mathbb E\,\varepsilon^2$. "
+        "For noise that is independent of the features, all three are equal.",
+    ),
+    "no ties": Finding(
+        "hypothesis",
+        "Theorem 6.1 and Theorem 6.2 need SGD never to land exactly on zero, where it would stay.",
+    ),
+    "averaging stepsize": Finding(
+        "hypothesis", r"Lemma B.4 needs $\gamma\lambda_1 \le 2$, which Theorem B.5 has anyway."
+    ),
+    "rounding": Finding("slip", r"Schedule (2) must round $N/\log_2 N$ to a whole number."),
+    "step index": Finding("slip", "Lemma 4.3 prints the stepsize of the step before."),
+    "product index": Finding("slip", r"Lemma C.7 prints $\gamma_t$ for $\gamma_j$ in its products."),
+    "large steps": Finding(
+        "slip", r"Lemma C.7 leaves out $\gamma_0\lambda \le 1$, which every use of it satisfies."
+    ),
+    "closing line": Finding(
+        "slip", "The last line of Theorem 5.2 holds for the index of (7), and not for every index."
+    ),
+    "one side": Finding(
+        "slip", "Theorem 6.3, part 1, averages over the teacher's signs on one side only."
+    ),
+}
