@@ -7,7 +7,7 @@ SITE := _build/html/index.html
 SOURCES := $(wildcard index.md _config.yml _toc.yml) $(shell find book relu_lit -type f \
 	! -path '*/.*' ! -path '*/__pycache__/*' ! -name '*[!A-Za-z0-9_.-]*')
 
-.PHONY: book test test-seeds test-install lint bench pdf refresh
+.PHONY: book test test-seeds test-install lint bench pdf refresh lab
 
 book: $(SITE)
 	@echo "Open $(SITE) in a browser."
@@ -17,9 +17,10 @@ test: $(SITE)
 	$(BIN)/pytest --nbval --nbval-current-env $(IN_PARALLEL) -rfEs
 
 test-seeds: $(READY)
-	$(BIN)/pytest -m seeds $(IN_PARALLEL) tests/chapters/test_seeds.py
+	$(BIN)/pytest -m seeds $(IN_PARALLEL) tests/chapters/test_seeds.py $(OPTIONS)
 
-test-install: $(READY)
+# It publishes the chapters as the site executed them.
+test-install: $(SITE)
 	$(BIN)/pytest .ci/test_installed.py
 
 lint: $(READY)
@@ -35,6 +36,9 @@ pdf: $(READY)
 
 refresh: $(READY)
 	$(BIN)/relu-lit refresh
+
+lab: $(READY)
+	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/book $(OPTIONS)
 
 $(SITE): $(READY) $(SOURCES)
 	$(BIN)/relu-lit build

@@ -9,6 +9,7 @@ from typing import Any
 
 DELAY_SECONDS = 1.0  # a quicker call shows nothing
 REFRESH_SECONDS = 0.2
+WIDTH = 60
 _LAYOUT = "simulate {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
 
@@ -22,11 +23,11 @@ def _in_live_notebook() -> bool:
     return bool(request.get("content", {}).get("allow_stdin"))
 
 
-def _meter(fraction: float, elapsed: float) -> str:
+def _meter(done: float, total: float, elapsed: float, layout: str) -> str:
     from tqdm import tqdm
 
     plain = "utf" not in (getattr(sys.stderr, "encoding", None) or "").lower()
-    return str(tqdm.format_meter(fraction, 1, elapsed, 60, ascii=plain, bar_format=_LAYOUT))
+    return str(tqdm.format_meter(done, total, elapsed, WIDTH, ascii=plain, bar_format=layout))
 
 
 class _TerminalLine:
@@ -62,15 +63,15 @@ def _line() -> _TerminalLine | _NotebookLine | None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[float], None]]:
-    """Yield a function to call with the fraction done. The bar is erased at the end."""
+def progress_bar(layout: str = _LAYOUT, total: float = 1) -> Iterator[Callable[[float], None]]:
+    """Yield a function to call with how much is done. The bar is erased at the end."""
     line, began = _line(), time.monotonic()
     due = began + DELAY_SECONDS
 
-    def update(fraction: float) -> None:
+    def update(done: float) -> None:
         nonlocal due
         if line and (now := time.monotonic()) >= due:
-            line.show(_meter(fraction, now - began))
+            line.show(_meter(done, total, now - began, layout))
             due = now + REFRESH_SECONDS
 
     try:

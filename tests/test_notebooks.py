@@ -1,15 +1,17 @@
 """The committed chapters: no cell escapes nbval, and each parameter is defined in full."""
 
 import ast
+import subprocess
+import sys
 
 import nbformat
 import papermill
 import pytest
-import yaml
 
-from relu_lit.publish import source
+from relu_lit.publish import handout, source
 from relu_lit.publish.refresh import stripped
-from relu_lit.report.parameters import convert, kinds
+from relu_lit.report._declarations import statements
+from relu_lit.report.kinds import Real
 
 COMPARED = {"text/plain", "text/markdown", "text/latex", "text/html"}
 EXCUSING_TAGS = ("nbval", "raises-exception", "skip-execution", "injected-parameters")
@@ -65,23 +67,28 @@ def test_the_guard_sees_each_escape(fault):
     assert len(list(escapes(notebook))) == 1
 
 
-def test_the_notebooks_the_limits_and_the_contents_list_the_same_chapters():
-    root = source.source_root()
-    parts = yaml.safe_load((root / "_toc.yml").read_text(encoding="utf-8"))["parts"]
-    pages = [root / f"{page['file']}.ipynb" for part in parts for page in part["chapters"]]
-    assert tuple(page.stem for page in pages if page.exists()) == source.CHAPTERS
-    assert {path.stem for path in root.glob("book/*.ipynb")} == set(source.CHAPTERS)
+def test_the_contents_list_every_notebook():
+    assert {path.stem for path in source.source_root().glob("book/*.ipynb")} == set(source.CHAPTERS)
 
 
 @every_chapter
 def test_each_parameter_has_a_default_a_meaning_and_a_range(chapter):
-    declared = source.declared_parameters(source.read_chapter(chapter))
-    assert set(declared) == set(kinds(chapter)) >= {"seed"}
-    for name, parameter in declared.items():
-        assert parameter.meaning, name
-        converted = convert(chapter, name, parameter.default)
-        assert converted == parameter.default or converted == sorted(parameter.default)
-    assert set(papermill.inspect_notebook(source.notebook_path(chapter))) == set(declared)
+    found = source.find(chapter)
+    assert None not in statements(source.tagged(found.notebook, "parameters")[0].source)
+    assert "seed" in found.declared
+    for name, line in found.declared.items():
+        assert line.meaning, name
+        assert line.limited or not isinstance(getattr(line.kind, "item", line.kind), Real), name
+        assert found.default(name) == line.default
+    assert set(papermill.inspect_notebook(source.notebook_path(chapter))) == set(found.declared)
+
+
+def test_no_students_copy_needs_a_name_from_a_solution(tmp_path):
+    for chapter in source.CHAPTERS:
+        handout.copy(source.read_chapter(chapter), tmp_path / f"{chapter}.ipynb", student=True)
+    undefined_names = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "F821"]
+    done = subprocess.run(undefined_names, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout
 
 
 def bound_names(node):
@@ -99,4 +106,4 @@ def test_parameters_are_checked_at_once_and_never_rebound(chapter):
     assert "parameters" in first.metadata.tags
     assert f'Chapter("{chapter}", globals())' in rest[0].source
     code = "\n".join(cell.source for cell in rest).replace("\n%", "\n#")
-    assert set(bound_names(ast.parse(code))) & set(kinds(chapter)) == set()
+    assert set(bound_names(ast.parse(code))) & set(source.find(chapter).declared) == set()

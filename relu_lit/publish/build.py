@@ -1,11 +1,10 @@
 """``relu-lit build``: execute every chapter with its defaults, then publish the book."""
 
-import tempfile
 from concurrent.futures import as_completed
 from pathlib import Path
 
 from relu_lit._resources import available_cores
-from relu_lit.publish import folders, pdf, site, source
+from relu_lit.publish import folders, handout, pdf, site, source
 from relu_lit.publish.console import progress, say
 from relu_lit.publish.execution import KernelPool, code_cells
 from relu_lit.publish.jobs import Job, perform
@@ -21,9 +20,9 @@ def execute_chapters(folder: Path) -> tuple[dict[str, Path], dict[str, float]]:
     cells = sum(code_cells(job.notebook) for job in jobs)
     # Much of a chapter (imports, compiling, drawing) keeps only one core busy.
     kernels = min(available_cores(), MOST_KERNELS)
-    with progress("chapters", cells, "cells") as bar, KernelPool(kernels) as pool:
+    with progress(cells, "cells") as advance, KernelPool(kernels) as pool:
         # The later chapters are the longer ones, and should not be left to run alone.
-        futures = {pool.start(perform, job, on_cell=bar.update): job.chapter for job in jobs[::-1]}
+        futures = {pool.start(perform, job, on_cell=advance): job.chapter for job in jobs[::-1]}
         for future in as_completed(futures):
             chapter, outcome = futures[future], future.result()
             executed[chapter].write_bytes(outcome.notebook.encode())
@@ -38,9 +37,10 @@ def build(out: Path, *, with_pdf: bool = False) -> list[Path]:
     site.check_site_folder(out)
     if with_pdf:
         pdf.check_pdf_folder(out)
+    handout.install_line()  # a mistyped address is refused now, not after the chapters
     say(f"Running {len(source.CHAPTERS)} chapters")
-    with tempfile.TemporaryDirectory(prefix="relu-lit-") as scratch:
-        executed, seconds = execute_chapters(Path(scratch))
+    with folders.scratch_folder() as scratch:
+        executed, seconds = execute_chapters(scratch)
         say("Writing the pages")
         built = [site.build_site(executed, out, seconds) / "index.html"]
         if with_pdf:

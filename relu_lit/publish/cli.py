@@ -8,6 +8,7 @@ import json
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,8 @@ import click
 from relu_lit.publish.errors import ChapterFailed, PublishError
 
 FAILED, REFUSED, INTERRUPTED = 1, 2, 130
-
-
-class ChapterName(click.ParamType):
-    name = "chapter"
-
-    def convert(self, value: str, param: Any, ctx: Any) -> str:
-        from relu_lit.report.parameters import kinds
-
-        chapter = Path(value).name.removesuffix(".ipynb")  # a shell completes book/NAME.ipynb
-        kinds(chapter)
-        return chapter
+# These tidy up as Ctrl-C does. Windows has no SIGHUP.
+STOPPING = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 class UserPath(click.ParamType):
@@ -45,30 +37,47 @@ def _out_option(meaning: str, **options: Any) -> Any:
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="relu-lit", message="relu-lit %(version)s")
 def commands() -> None:
-    """Build the book on learning one ReLU neuron, or rerun its chapters your way."""
+    """Build the book on learning one ReLU neuron, or rerun its chapters your way.
+
+    CHAPTER is a name from 'relu-lit list', or the path of any notebook.
+    """
 
 
 @commands.command("list")
-@click.argument("chapters", nargs=-1, type=ChapterName(), metavar="[CHAPTER]...")
+@click.argument("chapters", nargs=-1, metavar="[CHAPTER]...")
 def list_parameters(chapters: Sequence[str]) -> None:
     """Show each parameter's default, meaning and range."""
     from relu_lit.publish import source
-    from relu_lit.report.parameters import kind_of
 
     blocks = []
-    for chapter in chapters or source.CHAPTERS:
-        notebook = source.read_chapter(chapter)
-        lines = [f"{click.style(chapter, bold=True)}: {source.title(notebook)}"]
-        for name, declared in source.declared_parameters(notebook).items():
-            lines.append(f"  {name} = {json.dumps(declared.default, ensure_ascii=False)}")
-            lines.append(f"      {declared.meaning}")
-            lines.append(f"      takes {kind_of(chapter, name).describe()}")
+    for found in map(source.find, chapters or source.CHAPTERS):
+        lines = [f"{click.style(found.name, bold=True)}: {source.title(found.notebook)}"]
+        for name, declared in found.declared.items():
+            lines.append(
+                f"  {name} = {json.dumps(declared.default, ensure_ascii=False, default=repr)}"
+            )
+            lines += [f"      {declared.meaning}"] * bool(declared.meaning)
+            lines.append(f"      takes {found.accepted.kind(name).describe()}")
+        if not found.declared:
+            lines.append("  no parameters: they go in a cell tagged 'parameters'")
         blocks.append("\n".join(lines))
     click.echo("\n\n".join(blocks))
 
 
 @commands.command()
-@click.argument("chapter", type=ChapterName())
+@click.argument("chapter")
+@click.argument("file", type=UserPath())
+@click.option("--student", is_flag=True, help="Leave out the solutions, and all outputs.")
+def copy(chapter: str, file: Path, student: bool) -> None:
+    """Write a copy of a chapter to edit and run. It never replaces a file."""
+    from relu_lit.publish import handout, source
+
+    handout.copy(source.find(chapter).notebook, file, student=student)
+    click.echo(file)
+
+
+@commands.command()
+@click.argument("chapter")
 @click.option("-p", "typed", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter.")
 @click.option(
     "-f",
@@ -83,7 +92,7 @@ def list_parameters(chapters: Sequence[str]) -> None:
 def run(
     chapter: str, typed: Sequence[tuple[str, str]], files: Sequence[Path], out: Path, force: bool
 ) -> None:
-    """Run one chapter with your parameters.
+    """Run a chapter, or your own notebook, with your parameters.
 
     Leaves the executed notebook, a page, each figure as PNG, PDF and CSV, and a record.
     """
@@ -94,7 +103,7 @@ def run(
 
 
 @commands.command()
-@click.argument("chapter", type=ChapterName())
+@click.argument("chapter")
 @click.argument("grid", type=UserPath())
 @_out_option("The sweep's folder. Name it again to resume.", required=True)
 @click.option(
@@ -113,12 +122,14 @@ def sweep(
     GRID is a YAML or JSON file with lines like 'seed: [1, 2, 3]'.
     """
     from relu_lit._resources import available_cores
-    from relu_lit.publish.grid import read_grid
+    from relu_lit.publish import grid as grids
+    from relu_lit.publish.source import find
     from relu_lit.publish.sweep import Sweep
 
     if workers and address is not None:
         raise click.UsageError("--workers is for this machine, so it cannot go with --dask")
-    study = Sweep(chapter, read_grid(chapter, grid), out, force=force)
+    source = find(chapter)
+    study = Sweep(source, grids.read(source, grid), out, force=force)
     study.run(workers or available_cores(), address)
     click.echo(study.summary())
     if study.errors:
@@ -140,18 +151,21 @@ def build(out: Path, pdf: bool) -> None:
 
 
 @commands.command()
-@click.argument("chapters", nargs=-1, type=ChapterName(), metavar="[CHAPTER]...")
+@click.argument("chapters", nargs=-1, metavar="[CHAPTER]...")
 def refresh(chapters: Sequence[str]) -> None:
-    """In a checkout, store the outputs that nbval compares."""
+    """In the checkout that you stand in, store the outputs that nbval compares."""
     from relu_lit.publish import refresh as stored
-    from relu_lit.publish.source import CHAPTERS
 
-    for chapter in chapters or CHAPTERS:
-        click.echo(f"{chapter}: {'updated' if stored.refresh(chapter) else 'unchanged'}")
+    root = stored.checkout()
+    paths = stored.notebooks(root, chapters)
+    click.echo(f"Refreshing {root}")
+    for path in paths:
+        click.echo(f"{path.stem}: {'updated' if stored.refresh(path, root) else 'unchanged'}")
 
 
 def _complain(message: object, status: int) -> int:
-    click.echo(f"relu-lit: {message}", err=True)
+    with suppress(OSError):  # the terminal may have closed
+        click.echo(f"relu-lit: {message}", err=True)
     return status
 
 
@@ -192,8 +206,16 @@ def exit_status(arguments: Sequence[str]) -> int:
         return _complain(error, REFUSED)
 
 
+def _stop(*_: object) -> None:
+    for number in STOPPING:  # a closing terminal signals twice, which must not cut tidying short
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main() -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` tidies up as Ctrl-C does
+    for number in STOPPING:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(number, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console has Greek
     return exit_status(sys.argv[1:])

@@ -3,8 +3,7 @@
 import logging
 import os
 import re
-import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -19,6 +18,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
 from relu_lit.publish.errors import ChapterFailed
+from relu_lit.publish.folders import scratch_folder
 
 LONGEST_SOCKET_PATH = 90  # the systems' limits start at 104 bytes, and Jupyter adds a suffix
 COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
@@ -31,7 +31,9 @@ def code_cells(notebook: NotebookNode) -> int:
     return sum(cell.cell_type == "code" and bool(cell.source.strip()) for cell in notebook.cells)
 
 
-def _kernel_manager(scratch: Path, on_start: Callable[[Popen], object]) -> type[AsyncKernelManager]:
+def _kernel_manager(
+    scratch: Path, folder: Path, library: Path | None, on_start: Callable[[Popen], object]
+) -> type[AsyncKernelManager]:
     """Starts this interpreter, whatever kernels, profiles and plot styles the user has."""
     socket = str(scratch / "kernel")
     # Kernels that start together can race for a TCP port, but not for a private socket.
@@ -43,6 +45,9 @@ def _kernel_manager(scratch: Path, on_start: Callable[[Popen], object]) -> type[
         "MATPLOTLIBRC": os.devnull,
         "RELU_LIT_PROGRESS": "0",
     }
+    if library:
+        paths = [str(library), os.environ.get("PYTHONPATH")]
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
     class Manager(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
@@ -50,7 +55,7 @@ def _kernel_manager(scratch: Path, on_start: Callable[[Popen], object]) -> type[
             super().__init__(kernel_spec_manager=specs, **address, **options)
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options | {"env": environment, "cwd": str(scratch)})
+            await super().start_kernel(**options | {"env": environment, "cwd": str(folder)})
             on_start(self.provisioner.process)  # type: ignore[union-attr]
 
     return Manager
@@ -65,31 +70,27 @@ def _failure(chapter: str, cell: int, error: Any) -> ChapterFailed:
 def execute(
     chapter: str,
     notebook: NotebookNode,
-    parameters: Mapping[str, Any] | None = None,
+    folder: Path | None = None,
     *,
-    files: Mapping[str, bytes] | None = None,
+    library: Path | None = None,
     on_cell: Callable[[], object] = lambda: None,
     on_start: Callable[[Popen], object] = lambda process: None,
 ) -> NotebookNode:
-    """An executed copy of the notebook. Nothing is left on disk.
+    """An executed copy of the notebook.
 
-    The kernel works in a scratch folder, which holds ``files`` under their relative paths.
+    The kernel works in ``folder``, or else in a scratch folder, and imports first from ``library``.
     ``on_cell`` is called after each code cell. ``on_start`` gets the kernel's process.
     """
-    with tempfile.TemporaryDirectory(prefix="relu-lit-", ignore_cleanup_errors=True) as folder:
-        scratch = Path(folder)
-        for name, content in (files or {}).items():
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / name).write_bytes(content)
+    with scratch_folder() as scratch:
         try:
             executed = papermill.execute_notebook(
                 notebook,
                 None,
-                dict(parameters or {}),
                 kernel_name="python3",
+                language="python",
                 progress_bar=False,
                 start_timeout=300,
-                kernel_manager_class=_kernel_manager(scratch, on_start),
+                kernel_manager_class=_kernel_manager(scratch, folder or scratch, library, on_start),
                 extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
                 shutdown_kernel="immediate",
                 coalesce_streams=True,  # how a stream is cut into messages depends on timing
@@ -124,7 +125,8 @@ class KernelPool(ThreadPoolExecutor):
         """Submit ``execute``, or a function that passes ``on_start`` on to it."""
 
         def call() -> Any:
-            with closing(ensure_event_loop()):  # papermill would leave this thread's loop open
+            # papermill would leave this thread's loop open. On Windows, ZeroMQ needs a selector.
+            with closing(ensure_event_loop(prefer_selector_loop=True)):
                 return function(*arguments, on_start=self._adopt, **options)
 
         return self.submit(call)

@@ -4,41 +4,44 @@ import hashlib
 import itertools
 import json
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from relu_lit.publish import source
 from relu_lit.publish.errors import PublishError
-from relu_lit.publish.jobs import Job, checked, file_hash, names_a_file
+from relu_lit.publish.jobs import Job, prepare
 from relu_lit.publish.mappings import read_mapping
-from relu_lit.report.kinds import SEPARATOR_ADVICE, ListOf, Real, Unfit, entries, split_at_thousands
-from relu_lit.report.parameters import ParameterError, kind_of
+from relu_lit.publish.source import Source
+from relu_lit.report import kinds
+from relu_lit.report.parameters import ParameterError
 
 MOST_POINTS = 10_000
 
 Grid = dict[str, list[Any]]
 
 
-def _is_several(value: Any) -> bool:
+def _is_several(value: Any, item: kinds.Kind) -> bool:
     try:
-        return isinstance(value, list) or len(entries(value)) > 1
-    except Unfit:
+        return isinstance(value, list) or (
+            isinstance(item, kinds.Real) and len(kinds.entries(value)) > 1
+        )
+    except kinds.Unfit:
         return False
 
 
-def _axis(chapter: str, name: str, given: Any) -> list[Any]:
+def _axis(source: Source, name: str, given: Any) -> list[Any]:
     """A list gives the values to try, but one value of a list parameter is itself a list."""
-    several = isinstance(given, list)
-    if several and isinstance(kind_of(chapter, name), ListOf):
-        several = any(map(_is_several, given))
+    kind, several = source.accepted.kind(name), isinstance(given, list)
+    if several and isinstance(kind, kinds.ListOf | kinds.Several):
+        several = any(_is_several(value, kind.item) for value in given)
     try:
-        values = [checked(chapter, name, value) for value in (given if several else [given])]
+        values = [source.checked(name, value) for value in (given if several else [given])]
     except ParameterError as error:
-        unbracketed = isinstance(given, str) and "," in given and "must be" in str(error)
+        unbracketed = isinstance(given, str) and "," in given
         advice = "; values to sweep over go in [brackets]" if unbracketed else ""
         raise ParameterError(f"{error}{advice}") from None
-    if several and isinstance(kind_of(chapter, name), Real) and split_at_thousands(given):
-        raise ParameterError(f"{name} has a value that starts with 0; {SEPARATOR_ADVICE}")
+    if several and isinstance(kind, kinds.Real) and kinds.split_at_thousands(given):
+        raise ParameterError(f"{name} has a value that starts with 0; {kinds.SEPARATOR_ADVICE}")
     if not values:
         raise ParameterError(f"{name} has no values")
     if len(values) > len(set(map(repr, values))):
@@ -46,9 +49,9 @@ def _axis(chapter: str, name: str, given: Any) -> list[Any]:
     return values
 
 
-def read_grid(chapter: str, path: Path) -> Grid:
+def read(source: Source, path: Path) -> Grid:
     try:
-        grid = {name: _axis(chapter, name, given) for name, given in read_mapping(path).items()}
+        grid = {name: _axis(source, name, given) for name, given in read_mapping(path).items()}
     except ParameterError as error:
         raise ParameterError(f"{path}: {error}") from None
     size = math.prod(map(len, grid.values()))
@@ -57,30 +60,28 @@ def read_grid(chapter: str, path: Path) -> Grid:
     return grid
 
 
-def point_name(job: Job) -> str:
+def point_name(job: Job, varied: Iterable[str]) -> str:
     """The same for the same values and file contents, in whatever order or folder.
 
-    Stored sweeps find their finished points by it, so it must never change.
+    Stored sweeps find their finished points by it, so it must never change. The defaults of a
+    reader's notebook count too, since the reader may edit them.
     """
-    identity = json.dumps([job.chapter, job.parameters | job.hashes], sort_keys=True)
+    values = job.parameters | job.hashes
+    named = {name: values[name] for name in (values if job.path else varied)}
+    identity = json.dumps([job.chapter, named], sort_keys=True)
     return hashlib.sha256(identity.encode()).hexdigest()[:12]
 
 
-def points(chapter: str, grid: Grid) -> dict[str, Job]:
+def points(source: Source, grid: Grid) -> dict[str, Job]:
     """Every combination of the grid's values, by name. The last parameter varies fastest."""
-    notebook = source.read_chapter(chapter)
-    paths = {path for name in grid for path in grid[name] if names_a_file(chapter, name, path)}
-    hash_of = {path: file_hash(path) for path in paths}
+    combinations = (dict(zip(grid, row, strict=True)) for row in itertools.product(*grid.values()))
     jobs: dict[str, Job] = {}
-    for values in itertools.product(*grid.values()):
-        parameters = dict(zip(grid, values, strict=True))
-        hashes = {n: hash_of[v] for n, v in parameters.items() if names_a_file(chapter, n, v)}
-        job = Job(chapter, notebook, parameters, hashes)
-        twin = jobs.setdefault(point_name(job), job)
-        for name in hashes:
-            if twin.parameters[name] != parameters[name]:
+    for job in prepare(source, combinations):
+        twin = jobs.setdefault(point_name(job, grid), job)
+        for name in job.hashes:
+            if twin.parameters[name] != job.parameters[name]:
                 raise PublishError(
-                    f"{twin.parameters[name]} and {parameters[name]} have the same content; "
+                    f"{twin.parameters[name]} and {job.parameters[name]} have the same content; "
                     "leave one out of the grid"
                 )
     return jobs

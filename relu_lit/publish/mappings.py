@@ -8,9 +8,11 @@ from typing import Any
 
 import yaml
 
+from relu_lit._text import decode
 from relu_lit.publish.errors import PublishError
 
 LARGEST_FILE = 2**24
+LONGEST_ALIAS = 100
 NULL = "tag:yaml.org,2002:null"
 
 
@@ -32,16 +34,25 @@ class _AsTyped(yaml.SafeLoader):
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """Aliases of aliases would let a few lines stand for billions of values."""
+        is_alias = self.check_event(yaml.AliasEvent)
+        node: Any = super().compose_node(parent, index)
+        if is_alias and node.id != "scalar":
+            plain = node.end_mark and all(getattr(e, "id", "") == "scalar" for e in node.value)
+            if not plain or len(node.value) > LONGEST_ALIAS:
+                raise ValueError(f"an alias may stand for a list of at most {LONGEST_ALIAS} values")
+        return node
+
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         return _without_repeats(self.construct_pairs(node, deep=True))
 
 
-def _decoded(raw: bytes) -> str:
-    try:
-        text = raw.decode(json.detect_encoding(raw))
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
-    return text.replace("\ufeff", "").rstrip("\x1a\0")
+def _spaces(run: re.Match[str]) -> str:
+    """Editors and web pages leave tabs and no-break spaces where YAML allows only spaces."""
+    before, after = run.string[run.start() - 1 : run.start()], run.string[run.end() : run.end() + 1]
+    is_layout = before in "\n:,-[" or after in "\r\n#"
+    return " " * len(run[0].expandtabs(4)) if is_layout else run[0]
 
 
 def _parsed(text: str) -> Any:
@@ -49,10 +60,7 @@ def _parsed(text: str) -> Any:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError:
         pass
-    # Editors and web pages leave tabs and no-break spaces where YAML allows only spaces.
-    spaces = r"^[ \t\xa0]+|(?<=[:,])[\t\xa0]+|[ \t\xa0]+(?=\r?$|#)"
-    text = re.sub(spaces, lambda run: " " * len(run[0].expandtabs(4)), text, flags=re.MULTILINE)
-    return yaml.load(text, _AsTyped)
+    return yaml.load(re.sub(r"[ \t\xa0]+", _spaces, text), _AsTyped)
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
@@ -61,7 +69,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
             raw = file.read(LARGEST_FILE + 1)
         if len(raw) > LARGEST_FILE:
             raise ValueError(f"it is larger than {LARGEST_FILE >> 20} MiB")
-        content = _parsed(_decoded(raw))
+        content = _parsed(decode(raw)[0].rstrip("\x1a\0"))
     except OSError as error:
         raise PublishError(f"cannot read {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:

@@ -1,6 +1,8 @@
 """Store a chapter's text outputs in its committed notebook, where nbval compares them."""
 
 import copy
+from collections.abc import Sequence
+from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
@@ -9,6 +11,8 @@ from relu_lit.publish import source
 from relu_lit.publish.errors import PublishError
 from relu_lit.publish.execution import execute
 from relu_lit.publish.folders import write_whole
+from relu_lit.report._book import chapters
+from relu_lit.report.parameters import ParameterError
 
 NOTEBOOK_METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -34,13 +38,30 @@ def stripped(executed: NotebookNode) -> NotebookNode:
     return notebook
 
 
-def refresh(chapter: str) -> bool:
-    """Execute the chapter and store its outputs. Returns whether the file changed."""
-    path = source.notebook_path(chapter)
-    if source.source_root().name == source.BUNDLED:
-        raise PublishError("refresh rewrites the book's source, so it needs a checkout")
+def checkout() -> Path:
+    """The one that the caller stands in, whichever this package was installed from."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / "_toc.yml").is_file() and (folder / "relu_lit").is_dir():
+            return folder
+    raise PublishError(
+        f"refresh rewrites the book's source, so it needs a checkout, and {Path.cwd()} is in none"
+    )
+
+
+def notebooks(root: Path, words: Sequence[str]) -> list[Path]:
+    """Those that the words name, or else all the checkout's chapters."""
+    listed = chapters(root)
+    names = [Path(word).name.removesuffix(".ipynb") for word in words]
+    for word, name in zip(words, names, strict=True):
+        if name not in listed or (Path(word).is_file() and not listed[name].samefile(word)):
+            raise ParameterError(f"{root} has no chapter {word!r}; it has {', '.join(listed)}")
+    return [listed[name] for name in names or listed]
+
+
+def refresh(path: Path, root: Path) -> bool:
+    """Execute a chapter on the checkout's own library. Returns whether its file changed."""
     before = path.read_bytes()
-    executed = execute(chapter, source.read_chapter(chapter))
+    executed = execute(path.stem, source.read_notebook(path), library=root)
     after = (nbformat.writes(stripped(executed)) + "\n").encode()
     if path.read_bytes() != before:
         raise PublishError(f"{path} was edited while it ran, so it is left alone: refresh it again")

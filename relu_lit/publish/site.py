@@ -1,38 +1,47 @@
 """Executed notebooks to HTML, through jupyter-book."""
 
+import errno
+import json
+import os
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 import nbformat
 import yaml
 
-from relu_lit.publish import manifest
+from relu_lit.publish import folders
 from relu_lit.publish.errors import PublishError
-from relu_lit.publish.source import source_root
+from relu_lit.publish.source import source_root, title
+from relu_lit.report.text import escape
 
 JUPYTER_BOOK = (sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()")
 PAGE_ASSETS = ("_static", "_images", "_downloads")
 SEARCH_INDEX = b'<script src="searchindex.js"></script>'  # the theme adds it even with search off
+PICTURE = re.compile(r"(?:!\[[^\[\]]*\]\(|\{(?:figure|image)\} )([^\s():]+)(?=[\s)])")
 REFERENCES = "## References\n\n```{bibliography}\n```"
 
 
 def check_site_folder(out: Path) -> None:
     """Refuse at once a folder that ``build_site`` would refuse after the chapters have run."""
-    manifest.check_free(out / "html", ["index.html"])
+    folders.check_ours(out / "html", ["index.html"])
 
 
 def build_site(executed: Mapping[str, Path], out: Path, seconds: Mapping[str, float]) -> Path:
     """Publish the book as ``out/html``. Any warning fails the build and leaves the earlier site."""
     check_site_folder(out)
-    with built_book(executed, seconds, "html") as built:
-        manifest.install(built, out / "html")
+    with (
+        built_book(executed, seconds, "html") as built,
+        folders.drafted(out / "html", rebuild=True) as draft,
+    ):
+        for path in built.iterdir():
+            shutil.move(path, draft)
     return out / "html"
 
 
@@ -51,29 +60,40 @@ def built_book(
         yield _jupyter_book(stage, builder, "--warningiserror", "--keep-going")
 
 
-def render_page(chapter: str, notebook: Path, out: Path) -> Path:
-    """Publish one executed chapter as ``out/CHAPTER.html``, with its assets beside it."""
-    page = f"{chapter}.html"
-    manifest.check_free(out, [page, *PAGE_ASSETS])
+def render_page(chapter: str, notebook: Path, out: Path, origin: str = "") -> Path:
+    """Publish one executed notebook as ``out/CHAPTER.html``, with its assets beside it.
+
+    Pictures that its text shows are looked for beside ``origin``, the notebook as it was given.
+    """
+    page = out / f"{chapter}.html"
+    folders.check_ours(out, [page.name, *PAGE_ASSETS])
+    # Sphinx has pages of its own, and reads some letters in a name as a pattern.
+    name = re.sub(r"[^\w-]|^(?=search$|genindex$|_)", "-", chapter)
     settings = {
         "relu_lit_alone": True,
-        "include_patterns": [f"{chapter}.ipynb"],
+        "include_patterns": [f"{name}.ipynb"],
         "html_sidebars": {"**": []},
     }
     theme = {"article_header_start": [], "disable_search": True}
     with _stage(settings, **theme) as stage:
         content = _published(notebook)
-        if any("{cite" in cell.source for cell in content.cells if cell.cell_type == "markdown"):
+        prose = "\n".join(cell.source for cell in content.cells if cell.cell_type == "markdown")
+        if not title(content):
+            content.cells.insert(0, nbformat.v4.new_markdown_cell(f"# {escape(chapter)}"))
+        if "{cite" in prose:
             content.cells.append(nbformat.v4.new_markdown_cell(REFERENCES))
-        nbformat.write(content, stage / f"{chapter}.ipynb")
-        (stage / "_toc.yml").write_text(f"format: jb-book\nroot: {chapter}\n", encoding="utf-8")
+        if origin:
+            _copy_pictures(prose, Path(origin).parent, stage)
+        (stage / f"{name}.ipynb").write_text(json.dumps(content), encoding="utf-8")
+        contents = yaml.safe_dump({"format": "jb-book", "root": name})
+        (stage / "_toc.yml").write_text(contents, encoding="utf-8")
         built = _jupyter_book(stage, "html")  # a reader's parameters may rightly cause warnings
-        (built / page).write_bytes((built / page).read_bytes().replace(SEARCH_INDEX, b""))
-        out.mkdir(parents=True, exist_ok=True)
-        for name in (*PAGE_ASSETS, page):
-            if (built / name).exists():
-                shutil.move(built / name, out / name)
-    return out / page
+        with folders.writing(out):
+            out.mkdir(parents=True, exist_ok=True)
+            page.write_bytes((built / f"{name}.html").read_bytes().replace(SEARCH_INDEX, b""))
+            for assets in filter(Path.exists, map(built.joinpath, PAGE_ASSETS)):
+                shutil.move(assets, out)
+    return page
 
 
 @contextmanager
@@ -84,8 +104,7 @@ def _stage(settings: Mapping[str, Any], **theme: Any) -> Iterator[Path]:
     config["execute"]["execute_notebooks"] = "off"
     config["sphinx"]["config"] |= settings
     config["sphinx"]["config"]["html_theme_options"] |= theme
-    with tempfile.TemporaryDirectory(prefix="relu-lit-") as folder:
-        stage = Path(folder).resolve()
+    with folders.scratch_folder() as stage:
         (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
         _copy(root, stage, "book/_static/*")
         _copy(root, stage, "book/*.bib")
@@ -97,6 +116,14 @@ def _copy(root: Path, stage: Path, pattern: str) -> None:
         target = stage / path.relative_to(root)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, target)  # not its mode: an installed copy may be read-only
+
+
+def _copy_pictures(prose: str, folder: Path, stage: Path) -> None:
+    for name in map(unquote, PICTURE.findall(prose)):
+        for target in (stage / name, stage / quote(name)):  # as a directive, or a link, asks for it
+            if target.resolve().is_relative_to(stage) and (folder / name).is_file():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(folder / name, target)
 
 
 def _published(notebook: Path) -> nbformat.NotebookNode:
@@ -114,6 +141,8 @@ def _jupyter_book(stage: Path, builder: str, *flags: str) -> Path:
         command, cwd=stage, capture_output=True, encoding="utf-8", errors="replace", check=False
     )
     if done.returncode:
+        if os.strerror(errno.ENOSPC) in done.stderr:
+            raise PublishError(f"cannot write to {stage.parent}: {os.strerror(errno.ENOSPC)}")
         # Sphinx's own report comes first; jupyter-book then adds a traceback that says no more.
         report = done.stderr.split("\nTraceback (most recent call last)")[0].strip()
         report = re.sub(r"\x1b\[[0-9;]*m", "", report).replace(f"{stage}/", "")

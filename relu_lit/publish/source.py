@@ -1,16 +1,56 @@
-"""Where the book's source lies, and what its chapters declare."""
+"""The notebook that a command is about: a chapter of the book, or a reader's own."""
 
+import warnings
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
 
+from relu_lit._text import decode
 from relu_lit.publish.errors import PublishError
-from relu_lit.report._book import BUNDLED as BUNDLED
 from relu_lit.report._book import chapters, source_root
-from relu_lit.report._declarations import Declared, NotDeclared, declarations
+from relu_lit.report._declarations import Declared, NotDeclared, declarations, with_values
+from relu_lit.report.kinds import File, suggestion
+from relu_lit.report.parameters import Accepted, ParameterError
 
 CHAPTERS = tuple(chapters(source_root()))
+
+
+@dataclass(frozen=True)
+class Source:
+    """``path`` is that of a reader's notebook. A chapter of the book has none."""
+
+    name: str
+    notebook: NotebookNode
+    path: Path | None = None
+
+    @cached_property
+    def declared(self) -> dict[str, Declared]:
+        return declared_parameters(self.notebook)
+
+    @cached_property
+    def accepted(self) -> Accepted:
+        return Accepted.declared(self.name, self.declared)
+
+    def is_file(self, name: str) -> bool:
+        return isinstance(self.accepted.kind(name), File)
+
+    def checked(self, name: str, value: Any) -> Any:
+        """The converted value. A file's path becomes absolute, from the caller's folder."""
+        value = self.accepted.convert(name, value)
+        return str(Path(value).absolute()) if self.is_file(name) and value else value
+
+    def default(self, name: str) -> Any:
+        """As ``checked`` gives it, except that a file is looked for beside the notebook."""
+        value = self.declared[name].default
+        if self.is_file(name) and value and self.path:
+            value = self.path.parent / Path(str(value)).expanduser()
+        return self.checked(name, value)
 
 
 def notebook_path(chapter: str) -> Path:
@@ -18,11 +58,40 @@ def notebook_path(chapter: str) -> Path:
 
 
 def read_chapter(chapter: str) -> NotebookNode:
-    path = notebook_path(chapter)
+    return read_notebook(notebook_path(chapter))
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    text, _ = decode(path.read_bytes())
     try:
-        return nbformat.read(path, as_version=4)
-    except (ValueError, nbformat.ValidationError) as error:
-        raise PublishError(f"{path} is not a valid notebook: {error}") from None
+        with warnings.catch_warnings(action="ignore"):  # of missing cell ids, which it supplies
+            notebook = nbformat.reads(text, as_version=4, capture_validation_error={})
+            nbformat.validate(notebook, relax_add_props=True)
+    except (ValueError, AttributeError, TypeError, KeyError, nbformat.ValidationError) as error:
+        reason = str(error).partition("\n")[0][:100]
+        raise PublishError(f"{path} is not a valid notebook: {reason}") from None
+    language = notebook.metadata.get("kernelspec", {}).get("language", "python")
+    if not language.lower().startswith("python"):
+        raise PublishError(f"{path} is written in {language}, and relu-lit runs only Python")
+    return notebook
+
+
+def find(word: str) -> Source:
+    """By a chapter's name or a notebook's path. ``book/NAME.ipynb`` works in any folder."""
+    path = Path(word).expanduser()
+    name = path.name.removesuffix(".ipynb")
+    if word not in CHAPTERS and path.is_file():
+        if path.resolve() != notebook_path(name):
+            return Source(name, _without_injected(read_notebook(path)), path.absolute())
+    elif name not in CHAPTERS or path.parent.name not in ("", "book"):
+        if path.suffix or path.parent.name:
+            raise ParameterError(f"there is no notebook {str(path.absolute())!r}")
+        near = suggestion(word, CHAPTERS)
+        if Path(f"{word}.ipynb").is_file():
+            near = f"did you mean {word}.ipynb?"
+        advice = near or f"give a notebook's path, or one of {', '.join(CHAPTERS)}"
+        raise ParameterError(f"there is no chapter {word[:80]!r}; {advice}")
+    return Source(name, read_chapter(name))
 
 
 def title(notebook: NotebookNode) -> str:
@@ -30,9 +99,38 @@ def title(notebook: NotebookNode) -> str:
     return next((line[2:] for line in prose.splitlines() if line.startswith("# ")), "")
 
 
-def declared_parameters(notebook: NotebookNode) -> dict[str, Declared]:
-    cell = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+def tagged(notebook: NotebookNode, tag: str) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
+
+
+def code(notebook: NotebookNode) -> list[str]:
+    return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def declared_parameters(notebook: NotebookNode, tag: str = "parameters") -> dict[str, Declared]:
     try:
-        return declarations(cell.source)
+        lines = (declarations(cell.source) for cell in tagged(notebook, tag))
+        return {name: line for declared in lines for name, line in declared.items()}
     except NotDeclared as error:
         raise PublishError(str(error)) from None
+
+
+def with_parameters(notebook: NotebookNode, values: Mapping[str, Any]) -> NotebookNode:
+    """A copy whose parameters cell holds these values, where a reader sees and can edit them."""
+    notebook = deepcopy(notebook)
+    for cell in tagged(notebook, "parameters"):
+        cell.source = with_values(cell.source, values)
+    return notebook
+
+
+def _without_injected(notebook: NotebookNode) -> NotebookNode:
+    """The cell that papermill adds would override ours, so its values become the defaults."""
+    injected = declared_parameters(notebook, "injected-parameters")
+    extra = injected.keys() - declared_parameters(notebook).keys()
+    notebook = with_parameters(notebook, {name: line.default for name, line in injected.items()})
+    for cell in tagged(notebook, "injected-parameters"):
+        if extra:  # they are declared nowhere else
+            cell.metadata.tags = ["parameters"]
+        else:
+            notebook.cells.remove(cell)
+    return notebook

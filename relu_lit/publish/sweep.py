@@ -9,7 +9,8 @@ from relu_lit.publish.console import progress, say
 from relu_lit.publish.errors import PublishError
 from relu_lit.publish.grid import Grid, points
 from relu_lit.publish.mappings import check_format, json_text, read_mapping
-from relu_lit.publish.records import FIGURES, RECORD, Record
+from relu_lit.publish.records import FIGURES, RECORD
+from relu_lit.publish.source import Source
 from relu_lit.publish.tables import POINTS, POINTS_TABLE, VERDICTS_TABLE, Tables
 
 SWEEP = "sweep.json"
@@ -26,13 +27,13 @@ def _reason(error: Exception) -> str:
 class Sweep:
     """A point is finished once its folder holds a record. All else is derived from those."""
 
-    def __init__(self, chapter: str, grid: Grid, out: Path, *, force: bool = False) -> None:
-        self.chapter, self.grid, self.out, self.force = chapter, grid, out, force
-        self.jobs = points(chapter, grid)
+    def __init__(self, source: Source, grid: Grid, out: Path, *, force: bool = False) -> None:
+        self.chapter, self.grid, self.out, self.force = source.name, grid, out, force
+        self.jobs = points(source, grid)
         self.errors: dict[str, str] = {}
         folders.check_writable(out)
         self._written = self._earlier_tables()
-        found = {point: self._stored(point) for point in self.jobs}
+        found = {point: records.read_if_whole(out / POINTS / point) for point in self.jobs}
         self.finished = {point: record for point, record in found.items() if record}
 
     def _earlier_tables(self) -> set[str]:
@@ -55,22 +56,12 @@ class Sweep:
         kept = [point for point in dropped if (self.out / POINTS / str(point) / RECORD).exists()]
         if kept and not self.force:
             raise PublishError(
-                f"{self.out} holds another sweep: this chapter, grid and files leave out "
+                f"{self.out} holds another sweep: this notebook, grid and files leave out "
                 f"{len(kept)} of its finished points; choose another folder with --out, "
                 "or pass --force to replace its tables"
             )
         present = {f"{FIGURES}/{table.name}" for table in (self.out / FIGURES).glob("*.csv")}
         return set(map(str, earlier["tables"])) & (present | {POINTS_TABLE, VERDICTS_TABLE})
-
-    def _stored(self, point: str) -> Record | None:
-        folder = self.out / POINTS / point
-        try:
-            record = records.read_record(folder / RECORD)
-            numbers = [folder / FIGURES / f"{figure}.csv" for figure in records.table_names(record)]
-            whole = isinstance(record["verdicts"], list) and all(map(Path.is_file, numbers))
-        except (PublishError, KeyError, TypeError):
-            return None
-        return record if whole else None
 
     def run(self, local_workers: int, dask_address: str | None = None) -> None:
         """Run the unfinished points. The tables are gathered however this ends."""
@@ -88,10 +79,10 @@ class Sweep:
             self._gather()  # so that even a killed sweep says which points it lacks
             afterwards.callback(self._gather)
             futures = {submit(job): point for point, job in waiting.items()}
-            with progress(self.chapter, len(waiting), "points") as bar:
+            with progress(len(waiting), "points") as advance:
                 for future in as_completed(futures):
                     self._collect(futures.pop(future), future)
-                    bar.update()
+                    advance()
 
     def _introduce(self) -> None:
         say(f"Points of {self.chapter}: {len(self.jobs)}, already finished: {len(self.finished)}")
@@ -103,6 +94,7 @@ class Sweep:
         changed = {line for made in makers.values() for line in records.differences(made, notebook)}
         if changed:
             say(f"Finished points are kept, although {', '.join(sorted(changed))}.")
+            say("To run them afresh, choose another folder with --out.")
 
     def _collect(self, point: str, future: Future) -> None:
         job = self.jobs[point]
@@ -120,9 +112,9 @@ class Sweep:
         say(f"finished  {label} ({records.tally(record)})")
 
     def _gather(self) -> None:
-        texts = Tables(self.out, self.jobs, self.finished, self.errors).by_path()
+        texts = Tables(self.out, list(self.grid), self.jobs, self.finished, self.errors).by_path()
         if not self.force:
-            folders.check_free(self.out, sorted(set(texts) - self._written))
+            folders.check_free(self.out, texts, self._written)
         for stale in self._written - set(texts):
             (self.out / stale).unlink(missing_ok=True)
         self._written = set(texts)
@@ -141,7 +133,7 @@ class Sweep:
                 f"Finished  {len(self.finished)} of {len(self.jobs)} points",
                 f"Points    {self.out / POINTS_TABLE}",
                 f"Verdicts  {self.out / VERDICTS_TABLE}",
-                f"Numbers   {self.out / FIGURES} (one CSV for each figure)",
+                f"Numbers   {self.out / FIGURES} (one CSV for each figure and table)",
                 f"Records   {self.out / POINTS} (a folder for each point)",
             ]
         )

@@ -3,28 +3,28 @@
 The tables come in pieces, a point at a time, so that a large sweep is never held in memory.
 """
 
-import csv
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from relu_lit.publish.jobs import Job
-from relu_lit.publish.records import FIGURES, Record, table_names
+from relu_lit.publish.records import CLAIM_FIELDS, FIGURES, Record, table_names
 from relu_lit.report.spreadsheet import csv_rows, csv_text
 
 POINTS = "points"
 POINTS_TABLE, VERDICTS_TABLE = "points.csv", "verdicts.csv"
-CLAIM_FIELDS = ("form", "verdict", "statement", "evidence")
 
 
 def _spelled(value: Any) -> Any:
     """As ``-p`` takes it back."""
-    return f"[{' '.join(map(str, value))}]" if isinstance(value, list) else value
+    if not isinstance(value, list):
+        return value
+    numeric = all(isinstance(entry, int | float) for entry in value)
+    return f"[{' '.join(map(str, value))}]" if numeric else repr(value)
 
 
-def _header(path: Path) -> list[str]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        return next(csv.reader(file), [])
+def _rows(path: Path) -> list[list[str]]:
+    return csv_rows(path.read_bytes().decode("utf-8-sig", "replace")) or [[]]
 
 
 class Tables:
@@ -33,14 +33,17 @@ class Tables:
     def __init__(
         self,
         out: Path,
+        varied: list[str],
         jobs: Mapping[str, Job],
         finished: Mapping[str, Record],
         errors: Mapping[str, str],
     ) -> None:
         self.out, self.errors = out, errors
         self.finished = {point: finished[point] for point in jobs if point in finished}
-        self.key_names = ["point", *next(iter(jobs.values())).parameters]
-        self.keys = {p: [p, *map(_spelled, job.parameters.values())] for p, job in jobs.items()}
+        self.key_names = ["point", *varied]
+        self.keys = {
+            p: [p, *(_spelled(job.parameters[n]) for n in varied)] for p, job in jobs.items()
+        }
 
     def by_path(self) -> dict[str, Iterator[str]]:
         names = (name for record in self.finished.values() for name in table_names(record))
@@ -67,10 +70,10 @@ class Tables:
             for point, record in self.finished.items()
             if name in table_names(record)
         }
-        columns = list(dict.fromkeys(c for path in paths.values() for c in _header(path)))
+        columns = list(dict.fromkeys(c for path in paths.values() for c in _rows(path)[0]))
         titles = [f"figure_{column}" if column in self.key_names else column for column in columns]
         yield csv_text([[*self.key_names, *titles]])
         for point, path in paths.items():
-            header, *rows = csv_rows(path.read_bytes().decode("utf-8-sig", "replace")) or [[]]
+            header, *rows = _rows(path)
             cells = (dict(zip(header, row, strict=False)) for row in rows)
             yield csv_text([*self.keys[point], *map(row.get, columns)] for row in cells)

@@ -1,21 +1,22 @@
 """The lines of a parameters cell, such as ``d: int = 256  # dimension [1 to 4096]``."""
 
 import ast
+import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from relu_lit.report import kinds
 from relu_lit.report.kinds import Kind
 
-ARITHMETIC = (ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.BinOp, ast.UnaryOp)
+CONSTANT = (ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.BinOp, ast.UnaryOp)
 SYMBOLS = (ast.operator, ast.unaryop, ast.Load)
 BRACKETS = re.compile(r"\[([^\[\]]*)\]$")
 
 
 class NotDeclared(ValueError):
-    """A line that cannot stand in a parameters cell."""
+    """A parameters cell that cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Declared:
     kind: Kind
     limited: bool
     span: slice
+
+
+Line = tuple[str, Declared] | None
 
 
 def _type_of(value: Any) -> str:
@@ -56,54 +60,58 @@ def _limited(annotation: str, limits: str, default: Any) -> Kind | None:
     return None
 
 
-def _unlimited(annotation: str) -> Kind:
-    if annotation.startswith("list["):
-        item = _unlimited(annotation[5:-1])
-        return item if isinstance(item, kinds.Anything | kinds.Several) else kinds.Several(item)
+def _unlimited(annotation: str, default: Any) -> Kind:
     plain: dict[str, Kind] = {
         "int": kinds.Whole(*kinds.UNLIMITED),
         "float": kinds.Real(*kinds.UNLIMITED),
         "bool": kinds.Flag(),
         "str": kinds.Text(),
     }
-    return plain.get(annotation, kinds.Anything())
+    lists = {f"list[{name}]": kinds.Several(kind) for name, kind in plain.items()}
+    return (plain | lists).get(annotation) or kinds.Anything(default)
 
 
-def _declared(statement: ast.stmt, lines: Sequence[bytes]) -> tuple[str, Declared]:
+def _declared(statement: ast.stmt, text: bytes, starts: Sequence[int]) -> Line:
     match statement:
         case ast.AnnAssign(target=ast.Name(name), value=ast.expr() as value):
             annotation = ast.unparse(statement.annotation)
         case ast.Assign(targets=[ast.Name(name)], value=value):
             annotation = ""
         case _:
-            raise ValueError
-    if not all(isinstance(part, ARITHMETIC + SYMBOLS) for part in ast.walk(value)):
-        raise ValueError  # a derived value would go stale when another parameter is set
+            return None
+    if not all(isinstance(part, CONSTANT + SYMBOLS) for part in ast.walk(value)):
+        return None
     default = eval(ast.unparse(value))
-    annotation = _type_of(default) if annotation in ("", "list") else annotation
-    if annotation.count("[") > 1 or default is None:
-        annotation = ""
+    if annotation in ("", "list") or default is None:
+        annotation = _type_of(default)
 
-    rest = lines[(statement.end_lineno or 0) - 1][statement.end_col_offset :].decode().strip()
+    last = statement.end_lineno or 0
+    rest = text[starts[last - 1] : starts[last]][statement.end_col_offset :].decode().strip()
     meaning = rest.lstrip("# ") if rest.startswith("#") else ""
     brackets = BRACKETS.search(meaning)
     kind = _limited(annotation, brackets[1].strip(), default) if brackets else None
     if brackets and kind:
         meaning = meaning[: brackets.start()].strip()
-    start = sum(map(len, lines[: value.lineno - 1])) + value.col_offset
-    end = sum(map(len, lines[: (value.end_lineno or 0) - 1])) + (value.end_col_offset or 0)
-    span = slice(start, end)
-    return name, Declared(default, meaning, kind or _unlimited(annotation), bool(kind), span)
+    end = starts[(value.end_lineno or 0) - 1] + (value.end_col_offset or 0)
+    span = slice(starts[value.lineno - 1] + value.col_offset, end)
+    unlimited = _unlimited(annotation, default)
+    return name, Declared(default, meaning, kind or unlimited, bool(kind), span)
 
 
-def each_declared(source: str) -> Iterator[tuple[str, Declared] | ast.stmt]:
-    """Each statement's name and declaration, or the statement if it is no declaration."""
-    lines = source.encode().splitlines(keepends=True)  # ast counts columns in bytes
-    for statement in ast.parse(source).body:
-        try:
-            yield _declared(statement, lines)
-        except (ValueError, TypeError, ArithmeticError):
-            yield statement
+def statements(source: str) -> list[Line]:
+    """What each statement declares. An import, or a value derived from others, declares nothing."""
+    text = source.encode()  # ast counts columns in bytes
+    starts = [0, *itertools.accumulate(map(len, text.splitlines(keepends=True)))]
+    lines, place = [], 0
+    try:
+        for statement in ast.parse(re.sub("(?m)^[%!]", "#", source)).body:
+            place = statement.lineno
+            lines.append(_declared(statement, text, starts))
+    except (SyntaxError, ValueError, TypeError, ArithmeticError) as error:
+        place, reason = getattr(error, "lineno", place), getattr(error, "msg", str(error))
+        reason = reason or "limits are two numbers, as in [1 to 4096]"
+        raise NotDeclared(f"line {place} of the parameters cell: {reason}") from None
+    return lines
 
 
 def declarations(source: str) -> dict[str, Declared]:
@@ -112,18 +120,7 @@ def declarations(source: str) -> dict[str, Declared]:
     >>> declarations("d = 2**8  # dimension [1 to 1e4]")["d"].kind.describe()
     'a whole number from 1 to 10000'
     """
-    try:
-        found = list(each_declared(source))
-    except SyntaxError as error:
-        raise NotDeclared(f"line {error.lineno} of the parameters cell: {error.msg}") from None
-    for line in found:
-        if isinstance(line, ast.stmt):
-            raise NotDeclared(
-                "a parameters cell holds only constants, in lines like "
-                f"'d: int = 8  # meaning [1 to 64]', unlike its line {line.lineno}, "
-                f"{source.splitlines()[line.lineno - 1][:100]!r}; mend it, or move it out"
-            )
-    return dict(line for line in found if isinstance(line, tuple))
+    return dict(filter(None, statements(source)))
 
 
 def with_values(source: str, values: Mapping[str, Any]) -> str:
@@ -132,8 +129,8 @@ def with_values(source: str, values: Mapping[str, Any]) -> str:
     >>> with_values("d: int = 8  # dimension", {"d": 2})
     'd: int = 2  # dimension'
     """
-    declared, text = declarations(source), bytearray(source.encode())
-    for name in sorted(values, key=lambda name: -declared[name].span.start):
-        if repr(values[name]) != repr(declared[name].default):
-            text[declared[name].span] = repr(values[name]).encode()
+    text = bytearray(source.encode())
+    for name, line in sorted(declarations(source).items(), key=lambda item: -item[1].span.start):
+        if name in values and repr(values[name]) != repr(line.default):
+            text[line.span] = repr(values[name]).encode()
     return text.decode()

@@ -182,13 +182,25 @@ def _literal(text: str) -> Any:
     return text
 
 
+def _read_within(value: Any) -> Any:
+    """A parameter file leaves the entries of its lists and mappings as text too."""
+    if isinstance(value, dict):
+        return {key: _read_within(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return list(map(_read_within, value))
+    return _literal(value) if isinstance(value, str) else value
+
+
+@dataclass(frozen=True)
 class Anything:
     """For a default such as None, a tuple or a dict: text that spells a Python value is read."""
 
+    default: Any = None
+
     def convert(self, value: Any) -> Any:
-        value = _literal(value) if isinstance(value, str) else value
+        value = self.default if repr(value) == repr(self.default) else _read_within(value)
         try:
-            json.dumps(value, allow_nan=False)  # a record must be able to hold it
+            json.dumps(value, allow_nan=False, sort_keys=True)  # as a record or a sweep will
         except (TypeError, ValueError):
             raise Unfit from None
         return value

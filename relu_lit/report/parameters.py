@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from relu_lit.report._declarations import Declared, NotDeclared, declarations, each_declared
+from relu_lit.report._declarations import Declared, NotDeclared, statements
 from relu_lit.report.kinds import Kind, Unfit, suggestion
 
 INJECTED_HEADING = "# Parameters\n"  # how papermill starts the cell that it adds
@@ -96,15 +96,18 @@ def check_together(values: Mapping[str, Any]) -> None:
 def _in_kernel(history: list[str]) -> tuple[dict[str, Declared], list[str]]:
     """What the cells run so far declare, and the names that papermill has just set.
 
-    A kernel does not see tags. Cells of constants count until the chapter starts; after that,
-    only an edited parameters cell does, which repeats most of the names.
+    A kernel does not see tags. Cells of constants, or with limits, count until the chapter starts.
+    After that, only an edited parameters cell does: it repeats most of the names.
     """
     found: dict[str, Declared] = {}
     injected: list[str] = []
     started = False
     for position, (before, cell) in enumerate(itertools.pairwise(["", *history])):
         with suppress(NotDeclared):
-            lines = declarations(cell)
+            every = statements(cell)
+            lines = dict(filter(None, every))
+            if None in every and not any(line.limited for line in lines.values()):
+                lines = {}
             if found and cell.startswith(INJECTED_HEADING) > before.startswith(INJECTED_HEADING):
                 injected = list(lines) if position == len(history) - 2 else []
             elif not found or 2 * len(lines.keys() & found.keys()) > len(found):
@@ -117,11 +120,10 @@ def _in_kernel(history: list[str]) -> tuple[dict[str, Declared], list[str]]:
 
 def _in_script(path: str) -> dict[str, Declared]:
     """An exported notebook's parameters are its first run of constants."""
-    with suppress(OSError, SyntaxError, ValueError):
-        lines = each_declared(Path(path).read_text(encoding="utf-8-sig"))
-        for is_declared, run in itertools.groupby(lines, lambda line: isinstance(line, tuple)):
-            if is_declared:
-                return dict(line for line in run if isinstance(line, tuple))
+    with suppress(OSError, ValueError):
+        lines = statements(Path(path).read_text(encoding="utf-8-sig"))
+        runs = (run for declares, run in itertools.groupby(lines, bool) if declares)
+        return dict(filter(None, next(runs, ())))
     return {}
 
 

@@ -27,7 +27,11 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 
 def csv_rows(text: str) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(text, newline="")))
+    usual = csv.field_size_limit(2**31 - 1)  # a cell may be as long as a user's text
+    try:
+        return list(csv.reader(io.StringIO(text, newline="")))
+    finally:
+        csv.field_size_limit(usual)
 
 
 def inert_csv(text: str) -> str:

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from relu_lit.publish import manifest
 from relu_lit.publish.errors import PublishError
 from relu_lit.publish.folders import drafted, write_whole
 
@@ -10,11 +11,11 @@ def put(out, content, names=("record.json", "figures/a.csv"), force=True):
     with drafted(out, force=force) as draft:
         for name in names:
             (draft / name).parent.mkdir(exist_ok=True)
-            (draft / name).write_text(content)
+            (draft / name).write_text(content, "utf-8")
 
 
 def contents(folder):
-    return {path: path.read_text() for path in folder.rglob("*") if path.is_file()}
+    return {path: path.read_text("utf-8") for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize("moves", range(1, 7))
@@ -26,7 +27,8 @@ def test_an_interruption_after_any_move_restores_the_earlier_result(tmp_path, mo
         done.append(rename(origin, target))
         results = [tmp_path / "record.json", tmp_path / "figures/a.csv"]
         if results[0].exists():  # a kill at this moment must not leave a record beside a mixture
-            assert results[0].read_text() == results[1].read_text()
+            assert results[0].read_text("utf-8") == results[1].read_text("utf-8")
+        assert not any(map(Path.exists, results)) or manifest.ours(tmp_path)
         if len(done) == moves:
             raise KeyboardInterrupt
 
@@ -40,15 +42,15 @@ def test_a_result_that_appeared_meanwhile_is_kept(tmp_path):
     put(tmp_path / "out", "first")
     with pytest.raises(PublishError, match="exists"):
         put(tmp_path / "out", "second", force=False)
-    assert (tmp_path / "out/record.json").read_text() == "first"
+    assert (tmp_path / "out/record.json").read_text("utf-8") == "first"
 
 
 def test_force_replaces_a_link_and_not_its_target(tmp_path):
-    (tmp_path / "precious").write_text("mine")
+    (tmp_path / "precious").write_text("mine", "utf-8")
     (tmp_path / "record.json").symlink_to(tmp_path / "precious")
     put(tmp_path, "new")
-    assert (tmp_path / "precious").read_text() == "mine"
-    assert (tmp_path / "record.json").read_text() == "new"
+    assert (tmp_path / "precious").read_text("utf-8") == "mine"
+    assert (tmp_path / "record.json").read_text("utf-8") == "new"
 
 
 def test_force_deletes_no_folder(tmp_path):

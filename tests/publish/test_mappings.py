@@ -25,6 +25,15 @@ def test_tabs_and_no_break_spaces_are_spaces(tmp_path, text):
     assert read(tmp_path, text.encode()) == EXPECTED
 
 
+def test_a_long_run_of_spaces_is_read_in_one_pass(tmp_path):
+    """A pattern that started again at each space would need hours."""
+    assert read(tmp_path, b"d: 0" + b" " * 10**6 + b"x")["d"].split() == ["0", "x"]
+
+
+def test_a_list_can_be_used_twice(tmp_path):
+    assert read(tmp_path, b"a: &a [1]\nb: *a") == {"a": ["1"], "b": ["1"]}
+
+
 def test_json(tmp_path):
     text = '{\n\t"sizes":[1e2],\n\t"flag":false,"label":"\\ud83d\\ude00"}'
     assert read(tmp_path, text.encode("utf-16")) == {"sizes": [100], "flag": False, "label": "😀"}
@@ -41,6 +50,7 @@ def test_json(tmp_path):
         (b"[1, 2]", "lines like 'seed: 1'"),
         (b"seed: !!python/name:os.getcwd", "not valid YAML"),
         (b"\x89PNG\x01\x02", "not a YAML or JSON text file"),
+        (b"a: &a [1]\nb: &b [*a, *a]\nc: [*b, *b]", "an alias may stand for"),
         pytest.param(b"[" * 100_000, "not a YAML or JSON text file", id="deep"),
         pytest.param(b" " * (LARGEST_FILE + 1), "larger than 16 MiB", id="large"),
     ],

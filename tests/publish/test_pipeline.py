@@ -1,18 +1,22 @@
 """``list``, ``refresh`` and ``build``, and the plain tools beside them."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
-import nbformat
+import papermill
 import pytest
 
+from relu_lit import _progress
 from relu_lit.publish import build, cli, console, site, source
 
 
 def python(*arguments):
-    return subprocess.run([sys.executable, "-m", *arguments], capture_output=True, text=True)
+    return subprocess.run([sys.executable, "-m", *arguments], capture_output=True, encoding="utf-8")
 
 
 def test_list_shows_default_meaning_and_range(tiny):
@@ -25,36 +29,70 @@ def test_list_shows_default_meaning_and_range(tiny):
 @pytest.mark.parametrize(
     ("terminal", "setting", "shown"), [(True, "", True), (True, "0", False), (False, "", False)]
 )
-def test_progress_shows_only_on_a_terminal(capsys, monkeypatch, terminal, setting, shown):
+def test_progress_shows_only_on_a_terminal(tiny, capsys, monkeypatch, terminal, setting, shown):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     monkeypatch.setenv("RELU_LIT_PROGRESS", setting)
-    with console.progress("tiny", 4, "cells"):
-        assert ("0/4 cells" in capsys.readouterr().err) == shown
+    monkeypatch.setattr(_progress, "DELAY_SECONDS", 0)
+    ticks, bar = [], console.progress_bar
+
+    @contextmanager
+    def counted(*arguments):
+        with bar(*arguments) as show:
+            yield lambda done: ticks.append((show(done), done)[1])
+
+    monkeypatch.setattr(console, "progress_bar", counted)
+    with console.progress(4, "cells") as advance:
+        advance()
+        tiny.wait_until(lambda: ticks.count(1) > 1)
+    assert ("1/4 cells" in capsys.readouterr().err) == shown
 
 
-def test_refresh_is_byte_stable_and_lets_nbval_see_a_changed_number(tiny, monkeypatch):
-    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # meant for the outer pytest
-    assert tiny("refresh").out == "tiny: updated\n"
-    stored = tiny.path.read_text()
-    assert tiny("refresh", "tiny").out == "tiny: unchanged\n"
-    assert tiny.path.read_text() == stored
+@pytest.fixture
+def checkout(tiny):
+    """Another than the installed one, with a library of its own. We stand in its book folder."""
+    for folder in ("book", "relu_lit"):
+        Path(folder).mkdir()
+    Path("_toc.yml").write_text("chapters:\n- file: book/tiny", "utf-8")
+    Path("relu_lit/__init__.py").write_text("factor = 1", "utf-8")
+    tiny.lighten()
+    tiny.path = tiny.path.rename(Path("book/tiny.ipynb").absolute())
+    os.chdir("book")
+    return Path.cwd().parent
+
+
+def test_refresh_is_byte_stable_and_lets_nbval_see_a_changed_number(tiny, checkout, monkeypatch):
+    shown = "display({'image/png': 'AAAA', 'text/plain': 'A'}, metadata={'ours': 1}, raw=True)"
+    tiny.hook(0, f"from relu_lit import factor; scale *= factor; {shown}")
+    assert tiny("refresh").out == f"Refreshing {checkout}\ntiny: updated\n"
+    stored = tiny.path.read_text("utf-8")
+    assert tiny("refresh", "tiny.ipynb").out.endswith("tiny: unchanged\n")
+    assert tiny.path.read_text("utf-8") == stored
     assert "[2.0, 4.0]" in stored
-    for trace in ("image/png", '"relu_lit"', "papermill", "iopub", sys.version.split()[0]):
+    for trace in ("image/png", '"ours"', "papermill", "iopub", sys.version.split()[0]):
         assert trace not in stored
 
-    nbval = ("pytest", "--nbval", "--nbval-current-env", "-p", "no:cacheprovider", tiny.path)
-    assert "4 passed" in python(*nbval).stdout
-    tiny.hook(0, "scale *= 1.001")
-    assert "1 failed, 3 passed" in python(*nbval).stdout
+    # nbval runs the notebook, and a twin whose numbers have changed.
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # meant for the outer pytest
+    tiny.hook(0, shown)
+    Path("twin.ipynb").write_text(stored.replace("= 2.0", "= 2.002"), "utf-8")
+    shutil.copy(source.source_root() / "conftest.py", ".")
+    report = python("pytest", "--nbval", "--nbval-current-env", "-p", "no:cacheprovider").stdout
+    assert "1 failed, 3 passed" in report
+    assert "relu-lit refresh twin\n" in report
 
 
-def test_refresh_never_loses_an_edit(tiny):
-    tiny.hook(0, f"pathlib.Path({str(tiny.path)!r}).write_text('edited')")
-    assert "was edited while it ran" in tiny("refresh").err
-    assert tiny.path.read_text() == "edited"
+def test_refresh_needs_a_checkout(refused):
+    assert f"needs a checkout, and {Path.cwd()} is in none" in refused("refresh")
 
 
-def test_the_users_jupyter_set_up_does_not_reach_the_kernel(tiny, monkeypatch):
+def test_refresh_takes_only_the_checkouts_chapters(checkout, refused):
+    Path("mine").mkdir()
+    shutil.copy("tiny.ipynb", "mine")
+    for word in ("landscape", "mine/tiny.ipynb"):
+        assert f"{checkout} has no chapter" in refused("refresh", word)
+
+
+def test_refresh_loses_no_edit_and_ignores_the_users_jupyter_set_up(tiny, checkout, monkeypatch):
     stale = {"argv": ["false", "{connection_file}"], "display_name": "Old", "language": "python"}
     files = {
         "kernels/python3/kernel.json": json.dumps(stale),
@@ -62,25 +100,24 @@ def test_the_users_jupyter_set_up_does_not_reach_the_kernel(tiny, monkeypatch):
     }
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True)
-        Path(name).write_text(text)
+        Path(name).write_text(text, "utf-8")
     monkeypatch.setenv("JUPYTER_PATH", str(Path.cwd()))
     monkeypatch.setenv("IPYTHONDIR", str(Path.cwd()))
-    assert tiny("refresh").status == 0
+    tiny.hook(0, f"pathlib.Path({str(tiny.path)!r}).write_bytes(b'edited')")
+    assert "was edited while it ran" in tiny("refresh").err
+    assert tiny.path.read_bytes() == b"edited"
 
 
-def test_plain_papermill_gets_the_same_conversion_and_checks(tiny):
-    papermill = ("papermill", tiny.path, "out.ipynb")
-    assert python(*papermill, "-p", "sizes", "1e2,10", "-y", "scale: 5e-1").returncode == 0
-    assert nbformat.read("out.ipynb", 4).cells[-1].outputs[-1].text == "[5.0, 50.0]\n"
-    misspelled = python(*papermill, "-p", "scael", "1")
-    assert misspelled.returncode == 1
-    assert "did you mean scale?" in misspelled.stderr
+def test_plain_papermill_on_a_copy_is_told_of_a_misspelt_name(tiny):
+    tiny("copy", "tiny", "mine.ipynb")
+    with pytest.raises(papermill.PapermillExecutionError, match="did you mean scale"):
+        papermill.execute_notebook("mine.ipynb", None, {"scael": 1}, progress_bar=False)
 
 
-def test_build_publishes_every_chapter_as_executed(tiny, monkeypatch):
+def test_build_publishes_every_chapter_as_executed(tiny, quick, monkeypatch):
     def publish(executed, out, seconds):
         assert list(executed) == list(seconds) == ["first", "second"]
-        assert all("image/png" in path.read_text() for path in executed.values())
+        assert all("image/png" in path.read_text("utf-8") for path in executed.values())
         assert min(seconds.values()) > 0
         return out / "html"
 
@@ -92,17 +129,18 @@ def test_build_publishes_every_chapter_as_executed(tiny, monkeypatch):
 def test_a_raising_cell_fails_the_build_and_stops_the_other_chapters(tiny, monkeypatch):
     monkeypatch.setattr(source, "CHAPTERS", ("first", "second"))
     monkeypatch.setattr(build, "available_cores", lambda: 2)
+    tiny.lighten()
     tiny.hook(0, "(hooks / 'taken').touch(exist_ok=False); time.sleep(3600)")
     result = tiny("build")
     assert result.status == 1
     assert "Traceback" in result.err
-    assert "stopped in cell 3: FileExistsError" in result.err.splitlines()[-1]
+    assert "stopped in cell 2: FileExistsError" in result.err.splitlines()[-1]
     assert tiny.snapshot() == {}
 
 
 def test_build_keeps_someone_elses_site(refused):
     Path("html").mkdir()
-    Path("html/index.html").write_text("mine")
+    Path("html/index.html").write_text("mine", "utf-8")
     assert "in the way" in refused("build", "--out", ".")
 
 

@@ -1,11 +1,13 @@
+import errno
 import hashlib
 import json
-import signal
 from importlib.metadata import version
 from pathlib import Path
 
 import nbformat
+import psutil
 import pytest
+from bs4 import BeautifulSoup
 
 from relu_lit.publish import run, site
 from relu_lit.publish.errors import PublishError
@@ -13,23 +15,32 @@ from relu_lit.publish.errors import PublishError
 STORED = Path(__file__).parent / "stored"
 
 
-def test_a_run_leaves_everything_and_its_record_repeats_it(tiny, monkeypatch):
-    Path("my data.txt").write_text("100")
-    Path("given.yaml").write_text("scale: 9\nsizes: 1e2,10\ndata: my data.txt\nlabel: =A1\n")
-    Path("random.py").write_text("raise SystemExit('the working folder must not be imported')")
+def test_a_run_leaves_everything_and_its_record_repeats_it(tiny, monkeypatch, request):
+    Path("my data.txt").write_text("100", "utf-8")
+    Path("given.yaml").write_text(
+        "scale: 9\nsizes: 1e2,10\ndata: my data.txt\nlabel: =A1\n", "utf-8"
+    )
+    Path("random.py").write_text(
+        "raise SystemExit('the working folder must not be imported')", "utf-8"
+    )
     out = Path("new/{a} b")
     result = tiny("run", "tiny", "-p", "scale", "5e-1", "-f", "given.yaml", "--out", out)
 
     assert result.status == 0, result.err
     assert result.out.startswith("holds  Lemma 1 (as printed).")
     assert str(out / "tiny.html") in result.out
-    assert (
-        out / "figures/line.csv"
-    ).read_text() == "label,n,height\n'=A1,10,105.0\n'=A1,100,150.0\n"
+    assert (out / "figures/line.csv").read_text(
+        "utf-8"
+    ) == "label,n,height\n'=A1,10,105.0\n'=A1,100,150.0\n"
     assert (out / "figures/line.png").read_bytes().startswith(b"\x89PNG")
     assert (out / "figures/line.pdf").read_bytes().startswith(b"%PDF")
-    assert nbformat.read(out / "tiny.ipynb", 4).cells[-1].outputs[-1].text == "[105.0, 150.0]\n"
-    assert 'src="_static/tex-svg-full.js' in (out / "tiny.html").read_text()
+    _, note, guard, parameters, _, heights, _ = nbformat.read(out / "tiny.ipynb", 4).cells
+    assert heights.outputs[-1].text == "[105.0, 150.0]\n"
+    assert "To run this notebook" in note.source and "import relu_lit" in guard.source
+    assert "scale: float = 0.5  # the slope" in parameters.source
+    page = BeautifulSoup((out / "tiny.html").read_bytes(), "html.parser").article.text
+    assert "scale: float = 0.5" in page and "= 2.0" not in page and "To run this" not in page
+    assert 'src="_static/tex-svg-full.js' in (out / "tiny.html").read_text("utf-8")
     assert (out / "_static/tex-svg-full.js").is_file()
 
     record = tiny.record(out)
@@ -45,14 +56,14 @@ def test_a_run_leaves_everything_and_its_record_repeats_it(tiny, monkeypatch):
     assert record["packages"]["numpy"] == version("numpy")
     assert [claim["verdict"] for claim in record["verdicts"]] == ["holds"]
 
-    monkeypatch.setattr(site, "render_page", lambda *arguments: None)
+    request.getfixturevalue("quick")
     monkeypatch.chdir(out)
     assert "differ" not in tiny("run", "tiny", "-f", "record.json", "--out", "again").err
     for name in ("line.csv", "line.png", "line.pdf"):
         assert Path("again/figures", name).read_bytes() == Path("figures", name).read_bytes()
 
 
-def test_a_run_keeps_its_tables_and_prints_its_conclusion(tiny, plain_page):
+def test_a_run_keeps_its_tables_and_prints_its_conclusion(tiny, quick):
     tiny.hook(
         0,
         "import pandas; from relu_lit.report import text\n"
@@ -78,39 +89,41 @@ def test_a_run_keeps_its_tables_and_prints_its_conclusion(tiny, plain_page):
         ("tiny -p seed", "requires 2 arguments"),
         ("tiny --forse", "--force"),
         ("tiny --out wrong.yaml/deeper", "wrong.yaml is not a folder"),
+        ("mine/tiny.ipynb", "there is no notebook"),
+        ("wrong.yaml", "wrong.yaml is not a valid notebook"),
         ("tiny --out=", "the path is empty"),
     ],
 )
 def test_a_bad_request_is_refused_before_a_kernel_starts(refused, arguments, message):
-    Path("wrong.yaml").write_text("sead: 1")
+    Path("wrong.yaml").write_text("sead: 1", "utf-8")
     assert message in refused("run", "--out", "out", *arguments.split())
 
 
 @pytest.mark.parametrize("name", ["record.json", "tiny.ipynb", "tiny.html", "figures", "_static"])
 def test_what_is_in_the_way_needs_force(refused, name):
-    Path(name).write_text("mine")
+    Path(name).write_text("mine", "utf-8")
     assert f"{name} exists" in refused("run", "tiny", "--out", ".")
 
 
-def test_force_replaces_an_earlier_run_and_nothing_else(tiny, plain_page):
-    tiny.hook(1, "show = chapter.show\nchapter.show = lambda p, name, **k: show(p, 'old', **k)")
-    Path("notes.txt").write_text("mine")
+def test_force_replaces_an_earlier_run_and_nothing_else(tiny, quick):
+    tiny.hook(1, "name = 'old'", late=True)
+    Path("notes.txt").write_text("mine", "utf-8")
     assert tiny("run", "tiny", "-p", "seed", 1, "--out", ".").status == 0
     assert Path("figures/old.png").exists()
-    Path("figures/mine.png").write_text("mine")
+    Path("figures/mine.png").write_text("mine", "utf-8")
 
     result = tiny("run", "book/tiny.ipynb", "-p", "scale", "-5e-1", "--out", ".", "--force")
     assert result.out.startswith(r"hypotheses not met  Lemma 1 (as printed). $x \le 10$. Needs a")
     assert tiny.record(".")["parameters"]["scale"] == -0.5
     left = sorted(path.name for path in Path("figures").iterdir())
     assert left == ["line.csv", "line.pdf", "line.png", "mine.png"]
-    assert Path("notes.txt").read_text() == "mine"
+    assert Path("notes.txt").read_text("utf-8") == "mine"
 
 
 @pytest.fixture
 def earlier(tiny):
     Path("out").mkdir()
-    Path("out/record.json").write_text("an earlier result")
+    Path("out/record.json").write_text("an earlier result", "utf-8")
     return tiny.snapshot()
 
 
@@ -119,16 +132,17 @@ def earlier(tiny):
     [
         (
             "raise ValueError('needs\\n9 TB')",
-            "tiny stopped in cell 3: ValueError: needs 9 TB",
+            "tiny stopped in cell 2: ValueError: needs 9 TB",
             False,
         ),
-        ("chapter.claim('Lemma 2', 'No.', at_most(2, 1))", "ClaimFailed: Lemma 2 fails", False),
+        ("raise type('ClaimFailed', (Exception,), {})('Lemma 2')", "ClaimFailed: Lemma 2", False),
         ("os._exit(1)", "its kernel died", False),
-        ("raise SystemExit", "tiny stopped in cell 3", True),
+        ("raise SystemExit", "tiny stopped in cell 2", True),
         ("1 / 0", "ZeroDivisionError", True),
     ],
 )
 def test_a_failed_run_says_why_and_harms_nothing(tiny, earlier, code, message, traceback):
+    tiny.lighten()
     tiny.hook(0, code)
     result = tiny("run", "tiny", "--out", "out", "--force")
     _, *details, last = result.err.splitlines()
@@ -137,7 +151,7 @@ def test_a_failed_run_says_why_and_harms_nothing(tiny, earlier, code, message, t
     assert tiny.snapshot() == earlier
 
 
-def test_a_failed_page_harms_nothing(tiny, earlier, monkeypatch):
+def test_a_failed_page_harms_nothing(tiny, quick, earlier, monkeypatch):
     def fail(*arguments):
         raise PublishError("no page")
 
@@ -146,18 +160,49 @@ def test_a_failed_page_harms_nothing(tiny, earlier, monkeypatch):
     assert tiny.snapshot() == earlier
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_ends_its_kernel_and_harms_nothing(tiny, earlier, number):
+def test_a_full_disk_is_named(tiny, quick, earlier, monkeypatch):
+    def fail(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(site, "render_page", fail)
+    assert "cannot write to out: No space" in tiny("run", "tiny", "--out", "out", "--force").err
+    assert tiny.snapshot() == earlier
+
+
+def test_a_terminated_run_ends_its_kernel_and_harms_nothing(tiny, earlier):
+    tiny.lighten()
     tiny.hook(0, "time.sleep(600)")
     process = tiny.launch("run", "tiny", "--out", "out", "--force")
-    errors = tiny.signal_at(0, process, number)
-    assert process.returncode == 130
+    errors = tiny.signal_at(0, process, "SIGTERM")
+    assert process.exitcode == 130
     assert errors.split() == ["Running", "tiny", "relu-lit:", "interrupted"]
     assert tiny.snapshot() == earlier
 
 
-def test_a_file_edited_during_the_run_is_not_recorded_as_unchanged(tiny):
-    Path("data.txt").write_text("1")
+def test_a_closed_terminal_ends_the_publisher_and_leaves_no_folder(tiny, earlier):
+    tiny.lighten()
+    process = tiny.launch("run", "tiny", "--out", "out", "--force")
+    tiny.wait_until(lambda: any(tiny.hooks.glob("scratch/*/_toc.yml")))
+    tiny.wait_until(psutil.Process(process.pid).children)
+    (publisher,) = psutil.Process(process.pid).children()
+    tiny.wait_until(lambda: "--builder" in publisher.cmdline())
+    tiny.signal(process, "SIGHUP")
+    assert process.exitcode == 130
+    tiny.wait_until(lambda: tiny.has_ended(publisher))
+    assert (tiny.snapshot(), tiny.snapshot(tiny.hooks / "scratch")) == (earlier, {})
+
+
+@pytest.mark.parametrize("data", ["", "mine.csv"])
+def test_a_misspelt_column_is_refused_before_a_kernel_starts(no_kernel, tmp_path, data):
+    (tmp_path / "mine.csv").write_text("x,mdvis\n1,2\n3,5\n4,4", "utf-8")
+    given = {"data": data and tmp_path / data, "target": "MDVIS"}
+    assert run.request("your_data", given).parameters["target"] == "MDVIS"
+    with pytest.raises(PublishError, match="no column is named 'mdivs'; did you mean 'mdvis'"):
+        run.request("your_data", given | {"target": "mdivs"})
+
+
+def test_a_file_edited_during_the_run_is_not_recorded_as_unchanged(tiny, quick):
+    Path("data.txt").write_text("1", "utf-8")
     tiny.hook(0, "pathlib.Path(data).write_text('2')")
     result = tiny("run", "tiny", "-p", "data", "data.txt", "--out", "out")
     assert "changed during the run" in result.err
@@ -165,8 +210,8 @@ def test_a_file_edited_during_the_run_is_not_recorded_as_unchanged(tiny):
 
 
 def stored_record(**changes):
-    record = json.loads(next(STORED.glob("sweep/points/*/record.json")).read_text())
-    Path("record.json").write_text(json.dumps(record | changes))
+    record = json.loads(next(STORED.glob("sweep/points/*/record.json")).read_text("utf-8"))
+    Path("record.json").write_text(json.dumps(record | changes), "utf-8")
     return Path("record.json")
 
 
@@ -184,7 +229,7 @@ def test_an_unusable_record_is_refused(refused, changes, message):
 
 
 def test_a_record_notices_what_has_changed(tiny, capsys):
-    Path("data.txt").write_text("new")
+    Path("data.txt").write_text("new", "utf-8")
     record = stored_record(
         parameters={"data": "data.txt"}, file_sha256={"data": "0"}, packages={"numpy": "1.0"}
     )
@@ -202,7 +247,7 @@ def test_the_defaults_count_towards_an_impossible_request():
 
 def test_a_record_of_format_1_still_opens():
     job = run.request("landscape", {}, [STORED / "record.json"])
-    assert job.parameters == {"seed": 1, "d": 10, "exponent": 2.0, "points": 2000}
+    assert job.parameters.items() >= {"seed": 1, "d": 10, "exponent": 2.0, "points": 2000}.items()
 
 
 @pytest.mark.parametrize(

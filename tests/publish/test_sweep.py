@@ -1,6 +1,6 @@
 import json
+import os
 import shutil
-import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from distributed import LocalCluster
 
-from relu_lit.publish import grid, jobs, run, workers
+from relu_lit.publish import grid, jobs, run, source, workers
 from relu_lit.publish.errors import PublishError
 
 STORED = Path(__file__).parent / "stored"
@@ -17,7 +17,7 @@ SWEEP = ("sweep", "tiny", "grid.yaml", "--out", "out")
 
 
 def write_grid(text):
-    Path("grid.yaml").write_text(text)
+    Path("grid.yaml").write_text(text, "utf-8")
     return Path("grid.yaml")
 
 
@@ -37,7 +37,7 @@ def table(name, *columns):
     ],
 )
 def test_grids_mean_what_people_type(tiny, text, expected):
-    assert grid.read_grid("tiny", write_grid(text)) == expected
+    assert grid.read(source.find("tiny"), write_grid(text)) == expected
 
 
 @pytest.mark.parametrize(
@@ -60,8 +60,8 @@ def test_a_bad_grid_is_refused_before_a_kernel_starts(refused, text, message):
     assert message in refused(*SWEEP)
 
 
-def test_a_failing_point_stops_no_other_and_alone_is_run_again(tiny):
-    Path("data.txt").write_text("100")
+def test_a_failing_point_stops_no_other_and_alone_is_run_again(tiny, quick):
+    Path("data.txt").write_text("100", "utf-8")
     write_grid("seed: [1, 2]\nscale: 3\nsizes: [5]\nlabel: '@A1'\ndata: data.txt")
     tiny.hook(1, "raise ValueError('too much')")
     result = tiny(*SWEEP, "--workers", 1)
@@ -84,17 +84,18 @@ def test_a_failing_point_stops_no_other_and_alone_is_run_again(tiny):
     record = Path("out/points", table("points.csv", "point")[0][0], "record.json")
     assert run.request("tiny", {}, [record]).parameters["data"] == str(Path("data.txt").absolute())
 
-    Path("data.txt").write_text("200")
+    Path("data.txt").write_text("200", "utf-8")
     assert "holds another sweep" in tiny(*SWEEP).err
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_sweep_redoes_only_unfinished_points(tiny, number):
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
+def test_a_killed_sweep_redoes_only_unfinished_points(tiny, quick, name):
+    tiny.lighten()
     write_grid("seed: [1, 2, 3]")
     tiny.hook(2, "time.sleep(600)")
     process = tiny.launch(*SWEEP, "--workers", "1")
     tiny.wait_until(lambda: any(Path().glob("out/points/[!.]*/record.json")))
-    assert "Traceback" not in tiny.signal_at(2, process, number)
+    assert "Traceback" not in tiny.signal_at(2, process, name)
     assert table("points.csv", "status")[1:] == [["unfinished"]] * 2
 
     tiny.hook(2, "")
@@ -118,15 +119,15 @@ def test_a_sweep_of_format_1_still_opens(tiny, stored, no_kernel):
     assert "Finished  2 of 2" in result.out
     assert "the chapter's code has changed" in result.err
     for name in names:
-        assert Path("out", name).read_text() == (STORED / "sweep" / name).read_text()
+        assert Path("out", name).read_text("utf-8") == (STORED / "sweep" / name).read_text("utf-8")
 
 
-def test_a_grid_can_grow_and_a_damaged_point_is_redone(tiny, stored):
-    Path("out/points", table("points.csv", "point")[1][0], "record.json").write_text('{"form')
-    write_grid("scale: 5e-1\nseed: [3, 2, 1]")
-    tiny.hook(
-        3, "import pandas as pd; D = pd.DataFrame; D.to_csv = lambda *a, **k: 'n,extra\\n7,8\\n'"
+def test_a_grid_can_grow_and_a_damaged_point_is_redone(tiny, quick, stored):
+    Path("out/points", table("points.csv", "point")[1][0], "record.json").write_text(
+        '{"form', "utf-8"
     )
+    write_grid("scale: 5e-1\nseed: [3, 2, 1]")
+    tiny.hook(3, "numbers = pandas.DataFrame({'n': [7], 'extra': [8]})", late=True)
     assert tiny(*SWEEP).status == 0
     assert tiny.seeds() == [2, 3]
     numbers = pd.read_csv("out/figures/line.csv")
@@ -134,6 +135,45 @@ def test_a_grid_can_grow_and_a_damaged_point_is_redone(tiny, stored):
         [3, 7, 0, 8],
         *([seed, n, n / 2, 0] for seed in (2, 1) for n in (1, 2)),
     ]
+
+
+def without(key):
+    def damage(text):
+        record = json.loads(text)
+        del (record if key in record else record["verdicts"][0])[key]
+        return json.dumps(record)
+
+    return damage
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "early"),
+    [
+        ("figures/line.csv", lambda text: text[:-3], False),
+        ("figures/line.csv", lambda text: text.partition("\n")[0] + "\n", False),
+        ("figures/line.csv", lambda text: text.partition("\n")[0] + "\n", True),
+        ("figures/kept.csv", lambda text: text.replace("4.0", "5.0"), False),
+        *(("record.json", without(key), False) for key in ("form", "about", "verdicts", "tables")),
+        ("record.json", lambda text: text.replace('"verdicts": [', '"verdicts": [null, '), False),
+    ],
+)
+def test_a_point_with_any_damage_is_run_again(tiny, quick, name, damage, early):
+    write_grid("seed: 1")
+    tiny.hook(1, "chapter.save('kept', numbers)", late=True)
+    tiny(*SWEEP)
+    (point,) = Path("out/points").iterdir()
+    if early:  # as the first release wrote it
+        record = without("csv_sha256")((point / "record.json").read_text("utf-8"))
+        (point / "record.json").write_text(record, "utf-8")
+    assert (tiny(*SWEEP).status, tiny.seeds()) == (0, [1])
+    (point / name).write_bytes(damage((point / name).read_text("utf-8")).encode())
+    assert (tiny(*SWEEP).status, tiny.seeds()) == (0, [1, 1])
+    assert table("figures/line.csv", "height") == table("figures/kept.csv", "height") == [[2], [4]]
+
+
+def test_a_point_past_the_limit_is_refused_at_once():
+    with pytest.raises(ValueError, match=r"d = 100000, .* the limit is 1e\+14"):
+        grid.points(source.find("well_specified"), {"d": [1, 10**5], "sizes": [[10**8]]})
 
 
 def test_another_sweep_needs_force_and_loses_no_point(tiny, stored, refused):
@@ -146,13 +186,15 @@ def test_another_sweep_needs_force_and_loses_no_point(tiny, stored, refused):
 
 
 def test_a_later_format_is_refused(stored, refused):
-    Path("out/sweep.json").write_text(json.dumps({"format": "relu-lit sweep", "version": 2}))
+    Path("out/sweep.json").write_text(
+        json.dumps({"format": "relu-lit sweep", "version": 2}), "utf-8"
+    )
     assert "upgrade relu-lit" in refused(*SWEEP)
 
 
 @pytest.mark.parametrize("name", ["points.csv", "verdicts.csv", "figures", "sweep.json"])
 def test_the_users_files_are_not_overwritten(refused, name):
-    Path(name).write_text("mine")
+    Path(name).write_text("mine", "utf-8")
     assert "--force" in refused("sweep", "tiny", write_grid("seed: 1"), "--out", ".")
 
 
@@ -166,9 +208,11 @@ def loopback_cluster(workers):
     )
 
 
-def test_dask_needs_no_shared_disk_and_outlives_a_worker(tiny, monkeypatch):
-    Path("data.txt").write_text("100")
-    write_grid("seed: [1, 2, 3]\nsizes: 1\ndata: data.txt")
+@pytest.mark.skipif(os.name != "posix", reason="there, the parent of a kernel is a launcher")
+def test_dask_needs_no_shared_disk_and_outlives_a_worker(tiny, warm_workers, monkeypatch):
+    tiny.lighten()
+    Path("data.txt").write_text("100", "utf-8")
+    write_grid("seed: [1, 2]\nsizes: 1\ndata: data.txt")
     read_files = workers.read_files
 
     def read_then_hide(waiting):
@@ -180,11 +224,14 @@ def test_dask_needs_no_shared_disk_and_outlives_a_worker(tiny, monkeypatch):
     monkeypatch.setattr(workers, "read_files", read_then_hide)
     tiny.hook(1, "raise ValueError('too much')")
     tiny.hook(2, "(hooks / '2').unlink(); os.kill(os.getppid(), 9); os._exit(1)")
-    with loopback_cluster(workers=2) as cluster:
+    with loopback_cluster(workers=1) as cluster:
         result = tiny(*SWEEP, "--dask", cluster.scheduler_address)
 
-    assert "failed    seed = 1: tiny stopped in cell 4: ValueError: too much" in result.err
-    assert table("figures/line.csv", "seed", "height") == [[2, 102], [3, 102]]
+    assert "failed    seed = 1: tiny stopped in cell 2: ValueError: too much" in result.err
+    (notebook,) = Path("out/points").glob("*/tiny.ipynb")
+    *_, parameters, heights = source.read_notebook(notebook).cells
+    assert heights.outputs[0].text == "[102.0]\n"
+    assert repr(str(Path("data.txt").absolute())) in parameters.source
     assert tiny.seeds().count(2) == 2
 
 
@@ -193,7 +240,8 @@ def test_a_lost_scheduler_ends_the_sweep(tiny):
     with loopback_cluster(workers=0) as cluster:
         process = tiny.launch(*SWEEP, "--dask", cluster.scheduler_address)
         tiny.wait_until(lambda: cluster.scheduler.tasks)
-    assert "the Dask scheduler went away" in process.communicate(timeout=120)[1]
+    process.join(120)
+    assert "the Dask scheduler went away" in (tiny.hooks / "errors").read_text("utf-8")
     assert table("points.csv", "status") == [["failed"]]
 
 

@@ -60,6 +60,7 @@ def test_values_mean_what_people_type(kind, typed, meant):
     [
         *((WHOLE, typed, "") for typed in [0, "1e9", 1.5, True, None, "", [3], "ten", 10**400]),
         *((REAL, typed, "") for typed in ["nan", "inf", "9^9999", "0^-1", 100.001, "5%"]),
+        *((REAL, typed, "") for typed in ["$3", "US$3", "(1)", "1-", "_1"]),
         (WHOLE, "1.000", "no point"),
         (WHOLE, "1,000", "thousands"),
         (WHOLE, "1 000", "thousands"),
@@ -89,7 +90,8 @@ def test_unfit_values_are_refused(kind, typed, advice):
 
 
 def test_a_file_may_lie_in_the_home_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
     (tmp_path / "x.csv").touch()
     assert File().convert("~/x.csv") == str(tmp_path / "x.csv")
 

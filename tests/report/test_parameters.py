@@ -32,6 +32,8 @@ MISSPELLED = "# Parameters\nsize = 3\n"
         ("x = [1, 0.5]", "3 2", [3.0, 2.0], "a"),
         ("x = True", "no", False, "2"),
         ("x: int | None = None", "3", 3, "1e999"),
+        ("x = {'a': '1'}", {"a": "1"}, {"a": "1"}, "{1: 1, 'a': 2}"),
+        ("x = [[1]]", [["2", "a"]], [[2, "a"]], "1j"),
         ("x = {'a': (1, 2)}", "{'b': [3]}", {"b": [3]}, "{1, 2}"),
     ],
 )
@@ -41,12 +43,17 @@ def test_a_line_says_what_it_accepts(line, typed, meant, unfit):
         convert_in_place("demo", {"In": [line], "x": unfit})
 
 
-@pytest.mark.parametrize(
-    "line", ["n = 2 * d", "import os", "a, b = 1, 2", "n = 1  # [1 to many]", "n = (", "n = 1 / 0"]
-)
-def test_a_line_that_declares_nothing_is_named(line):
+@pytest.mark.parametrize("line", ["n = 1  # [1 to many]", "n = (", "n = 1 / 0"])
+def test_a_line_that_cannot_be_read_is_named(line):
     with pytest.raises(NotDeclared, match="line 2"):
         declarations(f"d = 1\n{line}")
+
+
+def test_other_lines_declare_nothing_and_follow_the_values():
+    cell = "import os\nd = 1  # [1 to 9]\nn = 2 * d\na, b = 1, 2"
+    assert list(declarations(f"%time 1\n{cell}")) == ["d"]
+    exec(with_values(cell, {"d": 4}), namespace := {"In": [cell]})
+    assert (namespace["n"], convert_in_place("demo", namespace)) == (8, {"d": 4})
 
 
 def test_values_take_the_place_of_defaults_and_text_stays_text():

@@ -21,6 +21,11 @@ def test_numbers_stay_numbers():
     assert csv_text([[-1, "-2.5e-07", "+.5", -float("inf"), None]]) == "-1,-2.5e-07,+.5,-inf,\n"
 
 
+def test_a_long_cell_is_read_and_matched_in_one_pass():
+    cell = "-" + "1" * 10**6 + "x"
+    assert inert_csv(cell) == f"'{cell}\n"
+
+
 def test_a_formula_cannot_hide_behind_a_semicolon():
     assert csv_text([["a;=A1"]]) == '"a;=A1"\n'
 

@@ -63,7 +63,7 @@ def small_chapter(name):
 
 def run_jupyter_book(root):
     command = [*site.JUPYTER_BOOK, "build", ".", "--quiet", "--warningiserror"]
-    return subprocess.run(command, cwd=root, capture_output=True, text=True)
+    return subprocess.run(command, cwd=root, capture_output=True, encoding="utf-8")
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def plain_book(tmp_path_factory):
         shutil.copyfile(real / name, root / name)
     build = "# Build\n\n```{build-record} times\n```\n\n```{build-record} versions\n```\n"
     for name, text in {**PAGES, "book/reference/build.md": build}.items():
-        (root / name).write_text(text)
+        (root / name).write_text(text, "utf-8")
     for name in ("problem", "landscape"):
         nbformat.write(small_chapter(name), root / f"book/{name}.ipynb")
     done = run_jupyter_book(root)
@@ -89,7 +89,7 @@ def plain_book(tmp_path_factory):
 
 
 @pytest.fixture
-def book(plain_book, tmp_path, monkeypatch):
+def book(plain_book, sphinx_here, tmp_path, monkeypatch):
     """A copy that a test may change, and that ``publish.site`` takes for the book's source."""
     root = shutil.copytree(plain_book, tmp_path / "book")
     monkeypatch.setattr(site, "source_root", lambda: root)

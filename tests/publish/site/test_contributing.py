@@ -25,5 +25,5 @@ def test_the_files_and_targets_that_it_names_exist():
         p for p in paths if not (ROOT / p).exists() and not (ROOT / "relu_lit" / p).exists()
     ] == []
     assert set(targets) <= set(
-        re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+        re.findall(r"^(\w+):", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE)
     )

@@ -1,7 +1,9 @@
+import io
+
 import pytest
 from pypdf import PdfReader
 
-from relu_lit.publish import pdf
+from relu_lit.publish import browser, pdf
 from relu_lit.publish.errors import PublishError
 
 
@@ -20,8 +22,29 @@ def test_the_pdf_has_every_page_unfolded_and_links_only_within_itself(executed, 
     assert {"Chapter problem", "Chapter landscape", "Ledger"} <= titles(book.outline)
     links = [note.get_object() for page in book.pages for note in page.get("/Annots", [])]
     assert "/landscape-claim-lemma-c-6" in {link.get("/Dest") for link in links}
-    assert "Contents Chapter problem Chapter landscape Ledger" in text
+    firsts = [page.extract_text().split("\n")[1] for page in book.pages]  # after the page's number
+    names = ["Chapter problem", "Chapter landscape", "Ledger"]
+    assert "Contents " + " ".join(f"{name} {firsts.index(name) + 1}" for name in names) in text
     assert all(link["/A"]["/URI"].startswith("https://") for link in links if "/A" in link)
+
+
+def test_bookmarks_spell_their_headings_wherever_a_page_breaks():
+    """Each heading starts lower on its page, so one of them is moved to the next."""
+    names = [f"Part {n}" for n in range(12)]
+    pages = (
+        f"<div style='break-before: page; height: {1000 + 12 * n}px'></div><h2>{name}</h2><p>Text"
+        for n, name in enumerate(names)
+    )
+    html = "<style>h2 {break-after: avoid; line-height: 0.8}</style>" + "".join(pages)
+    try:
+        pdf.find_chromium()
+    except PublishError as missing:
+        pytest.skip(str(missing))
+    with pdf.chromium() as chromium:
+        page = chromium.new_page()
+        page.set_content(html + "<h2>Bye</h2><h2>ByeBye</h2>")
+        book = PdfReader(io.BytesIO(pdf.printed(page)))
+    assert [entry.title for entry in book.outline] == [*names, "Bye", "ByeBye"]
 
 
 def titles(outline):
@@ -30,7 +53,8 @@ def titles(outline):
 
 
 def test_a_missing_browser_is_named_before_anything_is_built(monkeypatch, tmp_path):
-    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(browser, "USUAL_PLACES", [str(tmp_path / "chromium")])
+    monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(tmp_path))
     monkeypatch.delenv(pdf.BROWSER_SETTING, raising=False)
     with pytest.raises(PublishError, match="Chromium is not on PATH"):
         pdf.build_pdf({}, tmp_path, {})

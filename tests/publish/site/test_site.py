@@ -1,4 +1,5 @@
 from importlib import metadata
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -32,7 +33,7 @@ def test_a_figure_has_its_alt_text_caption_and_files(html):
     assert figure.img["alt"] == 'A "<b>rising</b>" line'
     assert figure.figcaption.p.text == r"Three \(x^2\)."
     csv, pdf = (html / "book" / link["href"] for link in figure.select("a[download]"))
-    assert csv.read_text() == "x,square\n1,1.0\n2,4.0\n3,9.0\n"
+    assert csv.read_text("utf-8") == "x,square\n1,1.0\n2,4.0\n3,9.0\n"
     assert pdf.read_bytes().startswith(b"%PDF")
 
 
@@ -81,7 +82,13 @@ def test_a_plain_build_times_its_own_chapters(html):
 
 def test_a_plain_build_runs_unchanged_chapters_again_and_stops_if_one_raises(book, jupyter_book):
     notebook = nbformat.read(book / "book/problem.ipynb", 4)
-    notebook.cells[1:] = [nbformat.v4.new_code_cell("open('needed.txt').close()")]
+    for page in ("book/landscape.ipynb", "book/reference"):  # they would only take time
+        (book / page).rename(book / Path(page).name)
+    (book / "_toc.yml").write_text("format: jb-book\nroot: book/problem", "utf-8")
+    notebook.cells = [
+        nbformat.v4.new_markdown_cell("# Title"),
+        nbformat.v4.new_code_cell("open('needed.txt').close()"),
+    ]
     nbformat.write(notebook, book / "book/problem.ipynb")
     (book / "book/needed.txt").touch()
     assert jupyter_book(book).returncode == 0
@@ -95,13 +102,13 @@ def test_build_site_replaces_a_plain_build_and_keeps_the_users_files(book, execu
     notebook = nbformat.read(executed["problem"], 4)
     notebook.metadata["papermill"] = {"output_path": "/home/someone/private"}
     nbformat.write(notebook, executed["problem"])
-    (book / "_build/html/CNAME").write_text("mine")
+    (book / "_build/html/CNAME").write_text("mine", "utf-8")
     sources = contents(book / "book")
 
     html = site.build_site(executed, book / "_build", SECONDS)
 
     assert html == book / "_build/html"
-    assert (html / "CNAME").read_text() == "mine"
+    assert (html / "CNAME").read_text("utf-8") == "mine"
     assert contents(book / "book") == sources
     table = rows(parsed(html / "book/reference/build.html"))
     assert table[0] == ["Chapter problem", "3", "1", "1.5"]
@@ -120,7 +127,7 @@ def test_build_site_replaces_a_plain_build_and_keeps_the_users_files(book, execu
 def test_a_faulty_page_fails_the_build_and_leaves_the_earlier_site(
     book, executed, page, text, message
 ):
-    (book / page).write_text(text)
+    (book / page).write_text(text, "utf-8")
     before = contents(book / "_build")
     with pytest.raises(PublishError, match=message):
         site.build_site(executed, book / "_build", SECONDS)
@@ -139,7 +146,7 @@ def test_a_statement_with_no_claim_fails_the_build(executed, tmp_path):
 
 def test_someone_elses_site_is_refused(tmp_path):
     (tmp_path / "html").mkdir()
-    (tmp_path / "html/index.html").write_text("mine")
+    (tmp_path / "html/index.html").write_text("mine", "utf-8")
     with pytest.raises(PublishError, match=r"index\.html is in the way"):
         site.build_site({}, tmp_path, {})
 

@@ -1,0 +1,112 @@
+"""Notebooks that leave the book: each says how to run it, and how to get what it imports."""
+
+import os
+import re
+from copy import deepcopy
+from pathlib import Path
+from urllib.parse import quote
+
+import nbformat
+import yaml
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell
+
+from relu_lit.publish import folders, source
+from relu_lit.publish.errors import PublishError
+
+ADDRESS_SETTING = "RELU_LIT_REPOSITORY"
+ADVICE, SOLUTION = "relu-lit-advice", "hide-cell"  # tags
+NOTE = """\
+**To run this notebook,** {how} Then edit the parameters, and run all cells.
+In a terminal, `relu-lit run FILE.ipynb --out DIR` runs it and makes its page.
+JupyterLab shows theorem boxes once `jupyterlab-myst` is installed."""
+GUARD = """\
+try:
+    import relu_lit  # noqa: F401
+except ModuleNotFoundError as missing:
+    raise ModuleNotFoundError(
+        f"{{missing}}. To run this notebook, "
+        {how!r}
+    ) from None"""
+
+
+def _repository() -> tuple[str, str]:
+    """Its address, which is empty unless someone has given it, and its branch."""
+    config = yaml.safe_load((source.source_root() / "_config.yml").read_text(encoding="utf-8"))
+    given = config.get("repository") or {}
+    address = (os.environ.get(ADDRESS_SETTING) or given.get("url") or "").strip()
+    if address and not re.fullmatch(r"https://[\w.-]+(/[\w.~-]+){2,}/?", address):
+        raise PublishError(
+            f"the repository's address, in {ADDRESS_SETTING} or _config.yml, "
+            "must be like https://github.com/OWNER/NAME"
+        )
+    return address.removesuffix("/").removesuffix(".git"), given.get("branch", "main")
+
+
+def install_line() -> str:
+    """For a notebook's cell. Never by name: on a package index, that may be someone else's."""
+    address, _ = _repository()
+    return f"%pip install git+{address}" if address else "%pip install /path/to/the/checkout"
+
+
+def launch_links(chapter: str) -> dict[str, str]:
+    """Addresses that open a chapter, by service. None unless the repository is known on GitHub."""
+    address, branch = _repository()
+    host, _, name = address.removeprefix("https://").partition("/")
+    if host != "github.com":
+        return {}
+    ref, path = quote(branch, safe=""), f"book/{chapter}.ipynb"
+    return {
+        "Colab": f"https://colab.research.google.com/github/{name}/blob/{ref}/{path}",
+        "Binder": f"https://mybinder.org/v2/gh/{name}/{ref}?urlpath=lab/tree/{path}",
+    }
+
+
+def without_advice(notebook: NotebookNode) -> NotebookNode:
+    cells = [cell for cell in notebook.cells if ADVICE not in cell.metadata.get("tags", [])]
+    return NotebookNode({**notebook, "cells": cells})
+
+
+def portable(notebook: NotebookNode) -> NotebookNode:
+    """A copy with the advice before its first code, if it uses relu_lit. Pages leave that out."""
+    notebook = deepcopy(without_advice(notebook))
+    if not any("relu_lit" in cell for cell in source.code(notebook)):
+        return notebook
+    how = (
+        f"install the book's package: run `{install_line()}` in a cell, and restart the kernel. "
+        "Or open it with `make lab` in a checkout of the book's repository."
+    )
+    advice = [new_markdown_cell(NOTE.format(how=how)), new_code_cell(GUARD.format(how=how))]
+    for cell in advice:
+        cell.update(id=f"{ADVICE}-{cell.cell_type}", metadata={"tags": [ADVICE, "remove-cell"]})
+        if notebook.nbformat_minor < 5:  # from before cells had ids
+            del cell["id"]
+    advice[1].metadata["jupyter"] = {"source_hidden": True}
+    first = [cell.cell_type for cell in notebook.cells].index("code")
+    notebook.cells[first:first] = advice
+    return notebook
+
+
+def portable_bytes(notebook: NotebookNode) -> bytes:
+    return (nbformat.writes(portable(notebook)) + "\n").encode()
+
+
+def for_students(notebook: NotebookNode) -> NotebookNode:
+    """Each solution gives way to room for an answer. No output stays, since any may quote one."""
+    notebook = deepcopy(notebook)
+    notebook.metadata.pop("widgets", None)
+    for cell in source.tagged(notebook, SOLUTION):
+        cell.source = "# Your answer" if cell.cell_type == "code" else "*Your answer*"
+        cell.metadata = {}
+        cell.pop("attachments", None)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.update(outputs=[], execution_count=None)
+    return notebook
+
+
+def copy(notebook: NotebookNode, path: Path, *, student: bool = False) -> None:
+    """``relu-lit copy``. It never replaces a file."""
+    if path.suffix != ".ipynb":
+        raise PublishError(f"the copy's name must end in .ipynb, unlike {path}")
+    folders.write_new(path, portable_bytes(for_students(notebook) if student else notebook))
