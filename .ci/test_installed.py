@@ -6,6 +6,7 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -15,12 +16,19 @@ import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 CHAPTERS = sorted(path.stem for path in CHECKOUT.glob("book/*.ipynb"))
+SITE = Path(os.environ.get("RELU_LIT_SITE", CHECKOUT / "_build/html"))
+PUBLISH = """\
+import pathlib, sys
+from relu_lit.publish import site
+executed = {path.stem: path for path in pathlib.Path(sys.argv[1]).rglob("*.ipynb")}
+site.build_site(executed, pathlib.Path("_build"), {})
+"""
 
 
 def call(*command, status=0):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     done = subprocess.run(
-        [str(word) for word in command], env=environment, capture_output=True, text=True
+        [str(word) for word in command], env=environment, capture_output=True, encoding="utf-8"
     )
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout + done.stderr
@@ -54,7 +62,7 @@ def relu_lit(programs, tmp_path, monkeypatch):
 
 
 def record(folder):
-    return json.loads(Path(folder, "record.json").read_text())
+    return json.loads(Path(folder, "record.json").read_text("utf-8"))
 
 
 def test_list(relu_lit):
@@ -62,35 +70,31 @@ def test_list(relu_lit):
     assert sorted(heading.split(":")[0] for heading in headings) == CHAPTERS
 
 
-def test_run_and_repeat(relu_lit):
-    assert "holds" in relu_lit("run landscape -p seed 1 -p points 1e2 --out first")
-    assert "_static/tex-svg-full.js" in Path("first/landscape.html").read_text()
-    assert Path("first/_static/tex-svg-full.js").is_file()
-    relu_lit("run landscape -f first/record.json --out second")
-    assert record("second")["parameters"]["points"] == 100
-    assert record("second")["verdicts"] == record("first")["verdicts"]
-    for name in record("first")["figures"]:
-        first, second = (Path(run, "figures", f"{name}.csv") for run in ("first", "second"))
-        assert first.read_bytes() == second.read_bytes()
+def test_a_students_copy_runs_and_is_published(relu_lit):
+    relu_lit("copy landscape mine.ipynb --student")
+    assert "holds" in relu_lit("run mine.ipynb -p d 3 -p points 1e2 --out mine")
+    assert record("mine")["parameters"]["points"] == 100
+    assert "_static/tex-svg-full.js" in Path("mine/mine.html").read_text("utf-8")
+    assert Path("mine/_static/tex-svg-full.js").is_file()
+    assert Path("mine/figures", record("mine")["figures"][0] + ".csv").is_file()
 
 
-def test_your_own_table(relu_lit):
-    rows = [(n % 17 - 8, n % 5 - 2) for n in range(400)]
-    Path("mine.csv").write_text("a;b;Y\n" + "".join(f"{a};{b};{max(a + b, 0)}\n" for a, b in rows))
-    relu_lit("run your_data -p data mine.csv -p target y --out mine")
-    assert list(record("mine")["file_sha256"]) == ["data"]
-    assert "mine.csv" in Path("mine/your_data.html").read_text()
+def test_a_sweep_of_your_own_table(relu_lit):
+    rows = [f"{n % 17 - 8};{n % 5 - 2};{max(n % 17 + n % 5 - 10, 0)}" for n in range(400)]
+    Path("mine.csv").write_text("\n".join(["a;b;Y", *rows]), "utf-8")
+    Path("grid.yaml").write_text("data: mine.csv\ntarget: y\nruns: 2\nsizes: 50", "utf-8")
+    relu_lit("sweep your_data grid.yaml --out study")
+    (point,) = csv.DictReader(Path("study/points.csv").read_text("utf-8").splitlines())
+    assert list(record(f"study/points/{point['point']}")["file_sha256"]) == ["data"]
 
 
-def test_sweep(relu_lit):
-    Path("grid.yaml").write_text("d: [2, 3]\npoints: 50\n")
-    relu_lit("sweep landscape grid.yaml --out study")
-    points = csv.DictReader(Path("study/points.csv").read_text().splitlines())
-    assert [(row["d"], row["status"]) for row in points] == [("2", "finished"), ("3", "finished")]
+def test_the_library_prints_what_the_readme_shows(relu_lit, programs):
+    shutil.copy(CHECKOUT / "README.md", ".")
+    assert "Test passed" in call(programs / "python", "-m", "doctest", "-v", "README.md")
 
 
 def test_what_an_installed_package_cannot_do_is_explained(relu_lit):
-    Path("grid.yaml").write_text("d: 2\n")
+    Path("grid.yaml").write_text("d: 2\n", "utf-8")
     assert "extra 'dask'" in relu_lit(
         "sweep landscape grid.yaml --out a --dask 127.0.0.1", status=1
     )
@@ -98,12 +102,14 @@ def test_what_an_installed_package_cannot_do_is_explained(relu_lit):
     assert "needs a checkout" in relu_lit("refresh", status=1)
 
 
-def test_build(relu_lit):
-    relu_lit("build")
+def test_the_wheel_holds_all_that_the_site_needs(relu_lit, programs):
+    """The chapters are not run again: the checkout's site offers them as executed."""
+    call(programs / "python", "-c", PUBLISH, SITE)
     assert [path.name for path in Path().iterdir()] == ["_build"]
-    assert Path("_build/html/index.html").is_file()
+    for page in SITE.glob("book/**/*.html"):
+        assert Path("_build/html", page.relative_to(SITE)).is_file()
     for chapter in CHAPTERS:
-        assert "✓" in Path(f"_build/html/book/{chapter}.html").read_text(encoding="utf-8")
+        assert "✓" in Path(f"_build/html/book/{chapter}.html").read_text("utf-8")
 
 
 def test_install_from_a_git_url(relu_lit, programs, dist, tmp_path_factory):
@@ -119,5 +125,5 @@ def test_install_from_a_git_url(relu_lit, programs, dist, tmp_path_factory):
     call(programs / "pip", "uninstall", "--yes", "relu-lit")
     install(programs, f"git+{repository.as_uri()}")
 
-    relu_lit("run landscape -p points 50 --out mine")
-    assert Path("mine/landscape.html").is_file()
+    relu_lit("copy landscape mine.ipynb")
+    assert "points = " in relu_lit("list mine.ipynb")

@@ -13,7 +13,7 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    container: python:3.11-bookworm # Debian, for its chromium package
+    container: python:3.11-bookworm # Debian, for its browsers
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
@@ -22,9 +22,28 @@ jobs:
       - name: Let git read a checkout that the runner's user owns
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
-      - uses: actions/upload-pages-artifact@v4
+        env:
+          RELU_LIT_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
+
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-latest, macos-15-intel, windows-latest]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: python -m pip install -r requirements.txt -e .
+      - run: python -m pytest -n auto -rfEs tests relu_lit
 
   deploy:
     if: github.ref == 'refs/heads/main' && github.event_name != 'pull_request'
@@ -39,4 +58,4 @@ jobs:
       url: ${{ steps.pages.outputs.page_url }}
     steps:
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
