@@ -56,6 +56,8 @@ def _spaces(run: re.Match[str]) -> str:
 
 
 def _parsed(text: str) -> Any:
+    # An editor's comments in JSON, and the fences round a file that was pasted from Markdown.
+    text = re.sub(r"(?m)^(```|[ \t]*// ).*", "", text)
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError:

@@ -6,7 +6,8 @@ import re
 from IPython.core.latex_symbols import latex_symbols
 
 SYMBOLS = latex_symbols | {r"\le": "≤", r"\ge": "≥", r"\times": "×", r"\approx": "≈", r"\pm": "±"}
-SYMBOLS |= {r"\cdot": "·", r"\mathrm": "", r"\text": "", r"\,": " ", r"\%": "%"}
+SYMBOLS |= {r"\cdot": "·", r"\mathrm": "", r"\text": "", r"\,": " ", r"\%": "%", r"\|": "‖"}
+FRACTION = re.compile(r"\\t?frac ?(\{[^{}]*\}|\d|\\[a-z]+) ?(\{[^{}]*\}|\w)")
 MARKUP = re.compile(
     r"\$(?P<formula>[^$]+)\$|`(?P<code>[^`]+)`|\[(?P<link>[^\[\]]+)\]\([^()\s]*\)"
     r"|\{[a-z:]+\}(?=`)|\*\*|\*(?=\w)|(?<=\S)\*|\\$|^#+ "
@@ -16,8 +17,10 @@ MARKUP = re.compile(
 def _unmarked(found: re.Match[str]) -> str:
     if not found["formula"]:
         return found["code"] or found["link"] or ""
-    text = re.sub(r"\\([a-zA-Z]+|.)", lambda name: SYMBOLS.get(name[0], name[1]), found["formula"])
-    return re.sub(r"\^2\b", "²", text.replace("}{", "/").replace("{", "").replace("}", ""))
+    text = FRACTION.sub(r"\1/\2 ", found["formula"])
+    text = re.sub(r"\\([a-zA-Z]+|.)", lambda name: SYMBOLS.get(name[0], name[1]), text)
+    text = re.sub(r"\{(\w+)\}", r"\1", text).translate(str.maketrans("{}", "()"))
+    return re.sub(r"\^2\b", "²", text).strip()
 
 
 def _line(markdown: str) -> str:
@@ -38,6 +41,9 @@ def plain(markdown: str) -> str:
 
     >>> plain(r"**GLM-tron** wins: $R^2$ = 0.5 at $\gamma \le 1$.")
     'GLM-tron wins: R² = 0.5 at γ ≤ 1.'
+    >>> print(plain("| fit | error |\n|:--|--:|\n| a&#124;b | $\\frac{1}{n - 1}$ |"))
+    fit  error
+    a|b  1/(n - 1)
     """
     blocks = []
     for block in markdown.strip().split("\n\n"):

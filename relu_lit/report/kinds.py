@@ -17,6 +17,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from relu_lit._checks import as_list
+from relu_lit._text import spelling
 from relu_lit.datasets._files import MOST_BYTES
 from relu_lit.datasets._numbers import number as read_number
 
@@ -69,7 +70,7 @@ def _number(value: Any) -> float:
 def _limit(number: float) -> str:
     """As a user could type it, and exact, so that the stated limit is itself accepted."""
     short = re.sub(r"e\+?(-?)0*", r"e\1", f"{number:g}")
-    return short if float(short) == number else str(number)
+    return short if float(short) == number else str(number).removesuffix(".0")
 
 
 @dataclass(frozen=True)
@@ -216,9 +217,9 @@ class Choice:
     options: tuple[str, ...]
 
     def convert(self, value: Any) -> str:
-        typed = re.sub(r"[-\s]", "_", str(value).strip().lower())
+        typed = re.sub(r"[-\s]", "_", spelling(str(value)))
         for option in self.options:
-            if re.sub(r"[-\s]", "_", option.lower()) == typed:
+            if re.sub(r"[-\s]", "_", spelling(option)) == typed:
                 return option
         raise Unfit(suggestion(value, self.options))
 

@@ -34,6 +34,10 @@ def test_a_list_can_be_used_twice(tmp_path):
     assert read(tmp_path, b"a: &a [1]\nb: *a") == {"a": ["1"], "b": ["1"]}
 
 
+def test_fences_and_comment_lines_are_no_content(tmp_path):
+    assert read(tmp_path, b'```json\r\n{\n  // Mine\n  "a": "// b"}\n```') == {"a": "// b"}
+
+
 def test_json(tmp_path):
     text = '{\n\t"sizes":[1e2],\n\t"flag":false,"label":"\\ud83d\\ude00"}'
     assert read(tmp_path, text.encode("utf-16")) == {"sizes": [100], "flag": False, "label": "😀"}

@@ -160,6 +160,14 @@ def test_a_failed_page_harms_nothing(tiny, quick, earlier, monkeypatch):
     assert tiny.snapshot() == earlier
 
 
+def test_an_undecided_claim_is_called_so():
+    claim = {"about": ["A"], "form": "ours", "statement": "B.", "evidence": "C", "undecided": True}
+    record = {"chapter": "a", "conclusion": "", "figures": [], "images": [], "tables": []}
+    record["verdicts"] = [claim | {"verdict": "hypotheses not met"}]
+    first, _, tally, *_ = run.summary(record, Path()).splitlines()
+    assert (first.split()[0], tally) == ("undecided", "Verdicts  undecided: 1")
+
+
 def test_a_full_disk_is_named(tiny, quick, earlier, monkeypatch):
     def fail(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")

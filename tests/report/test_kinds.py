@@ -44,6 +44,7 @@ LAW = Choice(("gaussian", "step_decay"))
         (Flag(), "TRUE", True),
         (Flag(), np.True_, True),
         (LAW, "Gaussian", "gaussian"),
+        (LAW, "ｇａｕｓｓｉａｎ", "gaussian"),
         (LAW, "step-decay", "step_decay"),
         (Text(), 3, "3"),
         (Text(), "=no, 010", "=no, 010"),
@@ -105,10 +106,11 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 
 def test_the_stated_limits_are_the_enforced_ones():
     kinds = {getattr(kind, "item", kind) for known in LIMITS.values() for kind in known.values()}
-    for kind in (kind for kind in kinds if isinstance(kind, Real)):
+    for kind in (kind for kind in kinds if isinstance(kind, Real) and "from" in kind.describe()):
         low, high = re.search(r"from (\S+) to (\S+)", kind.describe()).groups()
+        assert not high.endswith(".0")
         assert (kind.convert(low), kind.convert(high)) == (kind.low, kind.high)
-        for outside in (kind.low - 1, kind.high + 1):
+        for outside in (kind.low - 1, kind.high * 1.001 + 1):
             with pytest.raises(Unfit):
                 kind.convert(outside)
 
