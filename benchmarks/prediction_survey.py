@@ -64,10 +64,7 @@ def settings(count: int, seed: int) -> Iterator[Setting]:
         noise = between(0.03, 1) * (rng.random() < 0.85)
         spread = between(0.03, 1)
         w0 = rl.RandomStart(spread) if rng.random() < 0.7 else spread * rng.standard_normal(d)
-        problem, schedule = (
-            rl.Problem(features, teacher, noise, labels=labels),
-            SCHEDULES[rng.integers(4)],
-        )
+        problem, schedule = rl.Problem(features, teacher, noise, labels=labels), SCHEDULES[rng.integers(4)]
         yield Setting(problem, w0, int(between(100, 8000)), between(0.01, 0.5), schedule)
 
 

@@ -15,9 +15,7 @@ VECTORISE = {"reassoc", "contract"}  # the fast-math flags that leave inf and Na
 def _digest() -> str:
     """Of every source file that compiled code can call into, or take a constant from."""
     package = Path(__file__).parent
-    paths = (
-        path for folder in (".", "_engine", "theory") for path in package.glob(f"{folder}/*.py")
-    )
+    paths = (path for folder in (".", "_engine", "theory") for path in package.glob(f"{folder}/*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest()
 
 

@@ -64,9 +64,7 @@ class NormalRule(NamedTuple):
     rests: Floats
 
     @classmethod
-    def of(
-        cls, labels: Link, scale: float, edges: Floats | None = None, order: int = ORDER
-    ) -> "NormalRule":
+    def of(cls, labels: Link, scale: float, edges: Floats | None = None, order: int = ORDER) -> "NormalRule":
         """Panels shrink towards 0, where a student that is nearly parallel to v has its kink."""
         if edges is None:
             edges = np.r_[0, 0.5 ** np.arange(30, 0, -1), 1:13]

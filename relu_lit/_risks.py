@@ -215,10 +215,7 @@ class InThePlane(Risks):
         residual = (along * on - slopes) * z - rests + moved
         mass = np.tile(self.rule.weights, 2)[:, None] * weights * residual**2
         # One standard normal more stands for all the directions outside the plane.
-        moments, mixed = (
-            np.diag([np.sum(mass * part**2) for part in (z, g, 1)]),
-            np.sum(mass * z * g),
-        )
+        moments, mixed = np.diag([np.sum(mass * part**2) for part in (z, g, 1)]), np.sum(mass * z * g)
         moments[0, 1] = moments[1, 0] = mixed
         return float(np.linalg.eigvalsh(moments[:rank, :rank])[-1])
 

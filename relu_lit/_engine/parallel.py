@@ -72,11 +72,7 @@ def _gather(
     runs, tasks = len(results), min(tasks, len(results))
     tally = _Tally(runs * study.steps_per_run)
     # Threads can report as they go. Other workers are heard from when a task ends.
-    task = (
-        partial(_carry_out_parcel, parcel)
-        if parcel
-        else partial(carry_out, study, report=tally.add)
-    )
+    task = partial(_carry_out_parcel, parcel) if parcel else partial(carry_out, study, report=tally.add)
     pending: dict[Future[Floats], range] = {}
     finished: SimpleQueue[Future[Floats]] = SimpleQueue()
     try:

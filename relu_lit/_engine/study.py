@@ -187,9 +187,7 @@ def _train(
         done = stop
 
 
-def _collect(
-    study: Study, group: Packed | Looped, shape: tuple[int, ...], report: Report
-) -> Floats:
+def _collect(study: Study, group: Packed | Looped, shape: tuple[int, ...], report: Report) -> Floats:
     """Take out the weights and score them, a few at a time."""
     problem, flat = study.problem, np.empty((math.prod(shape[:3]), shape[3]))
     held_out = problem.scoring == "held-out"

@@ -56,11 +56,7 @@ def given_z(rule: Rule, j: int, along: float, across: float, σ: float, grid: No
         p = along * grid.z[j] + across * g
         mean, square = nodes.over_noise(rule, p, grid.labels[j], σ, grid.linear)
         r, rg = r + weight * mean, rg + weight * mean * g
-        s, sg, sgg = (
-            s + weight * square,
-            sg + weight * square * g,
-            sgg + weight * square * (g * g - 1),
-        )
+        s, sg, sgg = s + weight * square, sg + weight * square * g, sgg + weight * square * (g * g - 1)
     return r, rg, s, sg, sgg
 
 
@@ -154,10 +150,7 @@ def _stretch(
     A long stretch outlasts the feedback through the push and the noise, so both are solved for.
     """
     share, d = (steps - 1) / (2 * steps), len(space.λ)
-    a, slope = (
-        first.a + share * (last.a - first.a),
-        first.slope + share * (last.slope - first.slope),
-    )
+    a, slope = first.a + share * (last.a - first.a), first.slope + share * (last.slope - first.slope)
     own = first.own + share * (last.own - first.own)
     before = Forces(a, slope, first.push, first.noise, own, *first[5:])
     after = Forces(a, slope, last.push, last.noise, own, *last[5:])
