@@ -17,6 +17,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from relu_lit._checks import as_list
+from relu_lit._text import spelling
 from relu_lit.datasets._files import MOST_BYTES
 from relu_lit.datasets._numbers import number as read_number
 
@@ -69,7 +70,7 @@ def _number(value: Any) -> float:
 def _limit(number: float) -> str:
     """As a user could type it, and exact, so that the stated limit is itself accepted."""
     short = re.sub(r"e\+?(-?)0*", r"e\1", f"{number:g}")
-    return short if float(short) == number else str(number)
+    return short if float(short) == number else str(number).removesuffix(".0")
 
 
 @dataclass(frozen=True)
@@ -182,13 +183,25 @@ def _literal(text: str) -> Any:
     return text
 
 
+def _read_within(value: Any) -> Any:
+    """A parameter file leaves the entries of its lists and mappings as text too."""
+    if isinstance(value, dict):
+        return {key: _read_within(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return list(map(_read_within, value))
+    return _literal(value) if isinstance(value, str) else value
+
+
+@dataclass(frozen=True)
 class Anything:
     """For a default such as None, a tuple or a dict: text that spells a Python value is read."""
 
+    default: Any = None
+
     def convert(self, value: Any) -> Any:
-        value = _literal(value) if isinstance(value, str) else value
+        value = self.default if repr(value) == repr(self.default) else _read_within(value)
         try:
-            json.dumps(value, allow_nan=False)  # a record must be able to hold it
+            json.dumps(value, allow_nan=False, sort_keys=True)  # as a record or a sweep will
         except (TypeError, ValueError):
             raise Unfit from None
         return value
@@ -204,9 +217,9 @@ class Choice:
     options: tuple[str, ...]
 
     def convert(self, value: Any) -> str:
-        typed = re.sub(r"[-\s]", "_", str(value).strip().lower())
+        typed = re.sub(r"[-\s]", "_", spelling(str(value)))
         for option in self.options:
-            if re.sub(r"[-\s]", "_", option.lower()) == typed:
+            if re.sub(r"[-\s]", "_", spelling(option)) == typed:
                 return option
         raise Unfit(suggestion(value, self.options))
 

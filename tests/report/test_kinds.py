@@ -44,6 +44,7 @@ LAW = Choice(("gaussian", "step_decay"))
         (Flag(), "TRUE", True),
         (Flag(), np.True_, True),
         (LAW, "Gaussian", "gaussian"),
+        (LAW, "ｇａｕｓｓｉａｎ", "gaussian"),
         (LAW, "step-decay", "step_decay"),
         (Text(), 3, "3"),
         (Text(), "=no, 010", "=no, 010"),
@@ -60,6 +61,7 @@ def test_values_mean_what_people_type(kind, typed, meant):
     [
         *((WHOLE, typed, "") for typed in [0, "1e9", 1.5, True, None, "", [3], "ten", 10**400]),
         *((REAL, typed, "") for typed in ["nan", "inf", "9^9999", "0^-1", 100.001, "5%"]),
+        *((REAL, typed, "") for typed in ["$3", "US$3", "(1)", "1-", "_1"]),
         (WHOLE, "1.000", "no point"),
         (WHOLE, "1,000", "thousands"),
         (WHOLE, "1 000", "thousands"),
@@ -89,7 +91,8 @@ def test_unfit_values_are_refused(kind, typed, advice):
 
 
 def test_a_file_may_lie_in_the_home_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
     (tmp_path / "x.csv").touch()
     assert File().convert("~/x.csv") == str(tmp_path / "x.csv")
 
@@ -103,10 +106,11 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 
 def test_the_stated_limits_are_the_enforced_ones():
     kinds = {getattr(kind, "item", kind) for known in LIMITS.values() for kind in known.values()}
-    for kind in (kind for kind in kinds if isinstance(kind, Real)):
+    for kind in (kind for kind in kinds if isinstance(kind, Real) and "from" in kind.describe()):
         low, high = re.search(r"from (\S+) to (\S+)", kind.describe()).groups()
+        assert not high.endswith(".0")
         assert (kind.convert(low), kind.convert(high)) == (kind.low, kind.high)
-        for outside in (kind.low - 1, kind.high + 1):
+        for outside in (kind.low - 1, kind.high * 1.001 + 1):
             with pytest.raises(Unfit):
                 kind.convert(outside)
 
