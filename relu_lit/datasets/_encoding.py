@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from relu_lit._checks import Floats
-from relu_lit.datasets._files import counted, shown, spelling
+from relu_lit._text import spelling
+from relu_lit.datasets._files import counted, shown
 from relu_lit.datasets._numbers import Cells, is_missing, is_numeric
 
 MOST_LEVELS = 20

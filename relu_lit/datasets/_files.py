@@ -1,9 +1,7 @@
 """A file's bytes as text or as arrays, within the size limits. Nothing is unpickled."""
 
-import codecs
 import io
 import os
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -13,6 +11,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from relu_lit._text import decode
 
 MOST_BYTES = 100 * 10**6
 MOST_CELLS = 10**7
@@ -32,19 +32,6 @@ _OTHER_FORMATS = {
     b"MATLAB 5": "a MATLAB file",
     **{bytes([0x80, protocol]): "a pickle, which could run code" for protocol in range(2, 6)},
 }
-_MARKED = {  # UTF-32's mark begins with UTF-16's, so it comes first
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_WINDOWS = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257")
-_WINDOWS_ASIAN = ("cp874", "cp932", "cp936", "cp949", "cp950")
-
-
-def spelling(text: str) -> str:
-    """What is left of a name once letter case, spacing and Unicode form are set aside."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def shown(text: object) -> str:
@@ -92,40 +79,17 @@ def load(path: FilePath, notes: list[str], word: str = "") -> str | Arrays:
     for magic, kind in _OTHER_FORMATS.items():
         if raw.startswith(magic):
             raise ValueError(f"it is {kind}; {_ACCEPTED}")
-    text = _decode(raw, notes, word).replace("\ufeff", "").replace("\0", "").rstrip("\x1a")
+    text, encoding = decode(raw, word)
+    if not encoding.startswith("utf"):
+        notes.append(
+            f"The file is not UTF-8, so it was read in the encoding {encoding}. "
+            "If names look wrong, save it as UTF-8."
+        )
+    text = text.replace("\0", "").rstrip("\x1a")
     start = text[:4096]
     if sum(letter < " " and letter not in "\t\n\r\f\x1b" for letter in start) > len(start) / 50:
         raise ValueError(f"it is not text; {_ACCEPTED}")
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _decode(raw: bytes, notes: list[str], word: str) -> str:
-    for mark, encoding in _MARKED.items():
-        if raw.startswith(mark):
-            return raw.decode(encoding, errors="replace")
-    start = raw[:4096]
-    for half, encoding in ((start[1::2], "utf-16-le"), (start[::2], "utf-16-be")):
-        if half.count(0) > len(half) / 2:
-            return raw.decode(encoding, errors="replace")
-    try:
-        return raw.decode("utf-8")
-    except UnicodeDecodeError:
-        pass
-    pages = (
-        page
-        for page in _WINDOWS + _WINDOWS_ASIAN
-        if spelling(word) in spelling(raw[: 2**16].decode(page, errors="replace"))
-    )
-    page = next(pages, _WINDOWS[0])
-    notes.append(
-        f"The file is not UTF-8, so it was read in the Windows encoding {page}. "
-        "If names look wrong, save it as UTF-8."
-    )
-    return raw.decode(page, errors="surrogateescape").translate(_UNDEFINED)
-
-
-# Bytes that a code page leaves undefined must stay distinct, or two categories would merge.
-_UNDEFINED = {0xDC00 + byte: f"\\x{byte:x}" for byte in range(128, 256)}
 
 
 def _array(raw: bytes, name: str) -> NDArray[Any]:

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from relu_lit._checks import Integers
-from relu_lit.datasets._files import check_cells, counted, shown, spelling
+from relu_lit._text import spelling
+from relu_lit.datasets._files import check_cells, counted, shown
 from relu_lit.datasets._numbers import Cells, all_fractional, is_missing, is_number
 
 _SEPARATORS = "\t;|,"  # on a tie the first wins: a comma may be a decimal mark
@@ -29,7 +30,7 @@ class Grid(NamedTuple):
     separator: str
 
 
-def read_grid(text: str, notes: list[str], target: str = "") -> Grid:
+def split_cells(text: str, notes: list[str], target: str = "") -> Grid:
     """``target``, a column's name, settles which of several rows is the header."""
     text = _without_comments(text, target)
     if not text.strip():

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from relu_lit import _checks
 from relu_lit._checks import Floats
+from relu_lit._text import spelling
 from relu_lit.datasets import _files, _numbers
 from relu_lit.datasets._encoding import Column, encode, encode_target
-from relu_lit.datasets._files import FilePath, counted, shown, spelling
-from relu_lit.datasets._grid import read_grid
+from relu_lit.datasets._files import FilePath, counted, shown
+from relu_lit.datasets._grid import split_cells
 
 MOST_COLUMNS = 50_000
 _MARKS = {"auto": "", "point": ".", "comma": ","}
@@ -49,7 +50,7 @@ def read_table(path: FilePath, target: str | int = "", *, decimal: str = "auto")
         content = _files.load(path, notes, target)
         try:
             if isinstance(content, str):
-                grid = read_grid(content, notes, target)
+                grid = split_cells(content, notes, target)
                 _check_width(len(grid.names))
                 cells = list(grid.cells.T)
                 values = _numbers.read_columns(cells, grid.lines, grid.separator, _MARKS[decimal])

@@ -5,7 +5,7 @@ import numpy as np
 from relu_lit._checks import Floats
 from relu_lit.datasets import _files, _numbers
 from relu_lit.datasets._files import FilePath, counted, shown
-from relu_lit.datasets._grid import read_grid
+from relu_lit.datasets._grid import split_cells
 
 
 def read_vector(path: FilePath) -> Floats:
@@ -20,7 +20,7 @@ def read_vector(path: FilePath) -> Floats:
 
 
 def _from_text(text: str) -> Floats:
-    grid = read_grid(text, [])
+    grid = split_cells(text, [])
     cells, (rows, columns) = grid.cells.ravel(), grid.cells.shape
     if rows > 1 and columns > 1:
         hint = ""
