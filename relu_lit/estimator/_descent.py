@@ -26,6 +26,13 @@ def with_ones(X: Matrix, intercept: bool) -> Matrix:
     return sparse.hstack([X, ones], format="csr") if sparse.issparse(X) else np.hstack([X, ones])
 
 
+def weigh(rows: Matrix, roots: Floats) -> Matrix:
+    """ReLU(cz) = c ReLU(z), so a row and its label times √v take v times the step."""
+    if (roots == 1).all():
+        return rows
+    return sparse.diags_array(roots) @ rows if sparse.issparse(rows) else rows * roots[:, None]
+
+
 def safe_stepsize(rows: Matrix) -> float:
     """1 / max ‖x‖²: with it, no update carries a prediction past its label."""
     return 1 / (float(row_norms(rows, squared=True).max()) or 1.0)
@@ -86,7 +93,9 @@ def start(rows: Matrix, y: Floats, intercept: bool, algorithm: str, rng: Any) ->
     """The best constant. SGD cannot leave w = 0, so without an intercept it starts at random."""
     w = np.zeros(rows.shape[1])
     if intercept:
-        w[-1] = np.maximum(y, 0).mean()
+        w[-1] = 1
+        constant = rows @ w  # ones, unless the rows are weighted
+        w[-1] = constant @ np.maximum(y, 0) / (constant @ constant)
     elif algorithm == "sgd":
         w = 0.1 * np.abs(y).mean() * np.sqrt(safe_stepsize(rows)) * rng.standard_normal(len(w))
         w *= 1 if y @ (rows @ w) >= 0 else -1

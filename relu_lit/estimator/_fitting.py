@@ -1,7 +1,7 @@
 """Three ways to fit a whole table."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,9 @@ from scipy import sparse
 
 from relu_lit._checks import Floats, Integers
 from relu_lit.estimator import _descent
-from relu_lit.estimator._descent import Matrix
-from relu_lit.estimator._whitening import Components, inverse_spread, tuned_components
+from relu_lit.estimator._columns import column_sizes, inverse_spread, near_zero, scaled, unit_of
+from relu_lit.estimator._descent import Matrix, weigh
+from relu_lit.estimator._whitening import Components, tuned_components
 
 # Beyond these, a sparse table's components would take too long or fill too much memory.
 _MOST_COMPONENTS, _MOST_SCORES = 3000, 5 * 10**7
@@ -51,43 +52,53 @@ class Options:
         return (w[:-1], float(w[-1])) if self.intercept else (w, 0.0)
 
 
-def single_pass(X: Matrix, y: Floats, options: Options) -> Fit:
+def single_pass(X: Matrix, y: Floats, weights: Floats, options: Options) -> Fit:
     """The paper's algorithm: the rows as they are, in order, once."""
-    rows = _descent.with_ones(X, options.intercept)
+    roots = np.sqrt(weights)
+    rows, y = weigh(_descent.with_ones(X, options.intercept), roots), y * roots
     w = _descent.passes(rows, y, options.start(rows, y), options.stepsize, options.algorithm)
     return Fit(*options.split(w), options.stepsize_for(rows))
 
 
-def converged(X: Matrix, y: Floats, options: Options) -> Fit:
+def converged(X: Matrix, y: Floats, weights: Floats, options: Options) -> Fit:
     """Many shuffled passes, in the best coordinates that the table's size allows."""
-    rank = min(X.shape)
-    if sparse.issparse(X) and (rank > _MOST_COMPONENTS or rank * len(y) > _MOST_SCORES):
-        return _early_stopped(X, y, options)
-    return _whitened(X, y, options)
+    rank, unit, mass = min(X.shape), float(unit_of(np.abs(y).max())), float(weights.mean())
+    too_large = sparse.issparse(X) and (rank > _MOST_COMPONENTS or rank * len(y) > _MOST_SCORES)
+    if too_large and options.alpha:
+        raise ValueError(
+            f"alpha={options.alpha:g} needs whitening, and a sparse table of shape {X.shape} is "
+            "too large for that; use alpha='auto', and set epochs to regularise"
+        )
+    options = replace(options, alpha=options.alpha and options.alpha / mass)
+    fit = (_early_stopped if too_large else _whitened)(X, y / unit, weights / mass, options)
+    return fit._replace(
+        coef=fit.coef * unit, intercept=fit.intercept * unit, alpha=fit.alpha * mass
+    )
 
 
-def _whitened(X: Matrix, y: Floats, options: Options) -> Fit:
+def _whitened(X: Matrix, y: Floats, weights: Floats, options: Options) -> Fit:
     if options.alpha is None:
-        components, alpha = tuned_components(X, y, options.intercept)
+        components, alpha = tuned_components(X, y, weights, options.intercept)
     else:
-        components, alpha = Components(X, options.intercept), options.alpha
+        components, alpha = Components(X, weights, options.intercept), options.alpha
     n, rank = components.scores.shape
     if rank == 0 and not options.intercept:
         return Fit(np.zeros(X.shape[1]), 0.0, 0.0, 0, alpha)
     stretch = np.sqrt(n / (components.energies + alpha))
     data = _descent.with_ones(components.scores * stretch, options.intercept)
+    data[:, rank:] *= components.roots[:, None]
     # ReLU(z)² + ReLU(−z)² = z², so two opposite rows with label 0 are exactly a ridge penalty.
     penalty = np.eye(rank, data.shape[1]) * (math.sqrt(alpha) * stretch[:, None])
     rows = np.vstack([data, penalty, -penalty])
     stepsize = options.stepsize_for(rows)
     epochs = options.epochs or int(np.clip(_TRAVEL / (stepsize * n), _FEWEST_EPOCHS, _MOST_EPOCHS))
-    weights, intercept = options.split(_solve(rows, y, epochs, options))
-    coef = components.coefficients(weights * stretch)
+    w, intercept = options.split(_solve(rows, y, components.roots, epochs, options))
+    coef = components.coefficients(w * stretch)
     return Fit(coef, intercept - float(components.centre @ coef), stepsize, epochs, alpha)
 
 
-def _solve(rows: Matrix, y: Floats, epochs: int, options: Options) -> Floats:
-    """The weights. Any rows beyond the labels are the penalty's.
+def _solve(rows: Matrix, y: Floats, roots: Floats, epochs: int, options: Options) -> Floats:
+    """The neuron's weights. The rows carry ``roots``, and any beyond the labels are the penalty's.
 
     A negative label may be noise about zero, which must be kept so that it averages out. Or it
     may lie out of a ReLU's reach, and would drag the weights down for ever: then it is raised to
@@ -96,11 +107,11 @@ def _solve(rows: Matrix, y: Floats, epochs: int, options: Options) -> Floats:
     n, lowest = len(y), y.min()
 
     def run(kept: Integers | None, labels: Floats, lift: float, epochs: int) -> Floats:
-        used = rows
+        used, labels = rows, (labels + lift) * roots
         if kept is not None:
             used, labels = rows[np.r_[kept, n : rows.shape[0]]], labels[kept]
-        padded = np.pad(labels + lift, (0, used.shape[0] - len(labels)))
-        w = options.run(used, padded, options.start(used, labels + lift), epochs)
+        padded = np.pad(labels, (0, used.shape[0] - len(labels)))
+        w = options.run(used, padded, options.start(used, labels), epochs)
         w[-1] -= lift
         return w
 
@@ -113,7 +124,7 @@ def _solve(rows: Matrix, y: Floats, epochs: int, options: Options) -> Floats:
         for fold in range(_FOLDS):
             w = run(np.flatnonzero(folds != fold), *choice, max(1, epochs // 4))
             held = np.flatnonzero(folds == fold)
-            total += _descent.squared_error(rows[held], y[held], w)
+            total += _descent.squared_error(rows[held], (y * roots)[held], w)
         return total
 
     choices = [(y, 0.0), (np.maximum(y, 0), 0.0)] + [(y, -lowest)] * options.intercept
@@ -121,36 +132,21 @@ def _solve(rows: Matrix, y: Floats, epochs: int, options: Options) -> Floats:
     return run(None, labels, lift, epochs)
 
 
-def column_sizes(X: Matrix) -> Floats:
-    """Each column's largest magnitude."""
-    sizes = abs(X).max(axis=0)
-    return sizes.toarray().ravel() if sparse.issparse(X) else sizes
-
-
-def scaled_rows(X: Matrix, sizes: Floats, intercept: bool) -> tuple[Matrix, Floats]:
-    """The columns divided by their sizes, which keeps zeros zero, and the factors used."""
-    scaling = inverse_spread(sizes, np.zeros_like(sizes))
-    scaled = X @ sparse.diags_array(scaling) if sparse.issparse(X) else X * scaling
-    return _descent.with_ones(scaled, intercept), scaling
-
-
-def _early_stopped(X: Matrix, y: Floats, options: Options) -> Fit:
+def _early_stopped(X: Matrix, y: Floats, weights: Floats, options: Options) -> Fit:
     """For a sparse table too large to whiten. Stopping early takes the place of the penalty."""
-    if options.alpha:
-        raise ValueError(
-            f"alpha={options.alpha:g} needs whitening, and a sparse table of shape {X.shape} is "
-            "too large for that; use alpha='auto', and set epochs to regularise"
-        )
-    rows, scaling = scaled_rows(X, column_sizes(X), options.intercept)
-    epochs = options.epochs or _best_epochs(rows, y, options)
-    weights, intercept = options.split(_solve(rows, y, epochs, options))
-    return Fit(weights * scaling, intercept, options.stepsize_for(rows), epochs)
+    X, offsets = near_zero(X) if options.intercept else (X, np.zeros(X.shape[1]))
+    scaling, roots = inverse_spread(column_sizes(X), offsets), np.sqrt(weights)
+    rows = weigh(_descent.with_ones(scaled(X, scaling), options.intercept), roots)
+    epochs = options.epochs or _best_epochs(rows, y, roots, options)
+    w, intercept = options.split(_solve(rows, y, roots, epochs, options))
+    coef = w * scaling
+    return Fit(coef, intercept - float(offsets @ coef), options.stepsize_for(rows), epochs)
 
 
-def _best_epochs(rows: Matrix, y: Floats, options: Options) -> int:
+def _best_epochs(rows: Matrix, y: Floats, roots: Floats, options: Options) -> int:
     """Double the passes while that cuts the error on a held-out tenth of the rows by 2%."""
     held, kept = np.split(options.rng.permutation(len(y)), [math.ceil(len(y) / 10)])
-    training, held_out = (rows[kept], y[kept]), (rows[held], y[held])
+    training, held_out = (rows[kept], y[kept], roots[kept]), (rows[held], (y * roots)[held])
     epochs, best = 1, math.inf
     while epochs <= _MOST_EPOCHS:
         error = _descent.squared_error(*held_out, _solve(*training, epochs, options))

@@ -1,24 +1,23 @@
 """The estimator: it checks its input, picks a way to fit, and says when the neuron is dead."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from relu_lit import _checks
 from relu_lit._checks import Floats
-from relu_lit.estimator import _fitting, _streaming
+from relu_lit.estimator import _fitting, _input, _streaming
 from relu_lit.estimator._descent import Matrix
 from relu_lit.estimator._fitting import Fit, Options
 from relu_lit.features import relu
 from relu_lit.training import leak_of
-
-_LARGEST = 1e140  # sums of squares must not overflow
 
 
 class DeadNeuronWarning(UserWarning):
@@ -77,14 +76,19 @@ class GLMTronRegressor(RegressorMixin, BaseEstimator):
         self.epochs = epochs
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit afresh to dense or sparse rows."""
-        options = self._options()
-        rows, labels = self._validated(X, y, reset=True)
-        method = _fitting.single_pass if self.single_pass else _fitting.converged
-        fit = method(rows, labels, options)
-        self._keep(fit, self._including(None, rows))
-        self._warn_if_dead(rows, labels)
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit afresh to dense or sparse rows. If that fails, an earlier fit is kept.
+
+        ``sample_weight`` multiplies each row's share of the loss, so 0 leaves a row out.
+        """
+        with self._all_or_nothing():
+            options = self._options()
+            _input.check_unmasked(sample_weight=sample_weight)
+            rows, labels = self._validated(X, y, reset=True)
+            rows, labels, weights = _input.weighted(rows, labels, sample_weight, self.single_pass)
+            method = _fitting.single_pass if self.single_pass else _fitting.converged
+            self._keep(method(rows, labels, weights, options), self._including(None, rows))
+            self._warn_if_dead(rows, labels * weights)
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -93,27 +97,40 @@ class GLMTronRegressor(RegressorMixin, BaseEstimator):
         The length of a stream is unknown, so schedule (2) cannot apply: the automatic stepsize
         falls as rows arrive, and a given one stays constant.
         """
-        options, fresh = self._options(), not hasattr(self, "coef_")
-        rows, labels = self._validated(X, y, reset=fresh)
-        last = None if fresh else Fit(self.coef_, self.intercept_, self.stepsize_)
-        seen = self._including(None if fresh else self._seen, rows)
-        self._keep(_streaming.advance(rows, labels, last, seen, options, self.single_pass), seen)
-        if np.count_nonzero(labels > 0) >= 20:  # on a few rows, silence may be chance
-            self._warn_if_dead(rows, labels)
+        with self._all_or_nothing():
+            options, fresh = self._options(), not hasattr(self, "coef_")
+            rows, labels = self._validated(X, y, reset=fresh)
+            last = None if fresh else Fit(self.coef_, self.intercept_, self.stepsize_)
+            seen = self._including(None if fresh else self._seen, rows)
+            self._keep(
+                _streaming.advance(rows, labels, last, seen, options, self.single_pass), seen
+            )
+            if np.count_nonzero(labels > 0) >= 20:  # on a few rows, silence may be chance
+                self._warn_if_dead(rows, labels)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         """max(0, x·coef + intercept) for each row."""
         check_is_fitted(self, "coef_")
+        _input.check_unmasked(X=X)
         rows = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         return relu(rows @ self.coef_ + self.intercept_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.target_tags.positive_only = True  # a negative label is accepted, but never predicted
-        tags.regressor_tags.poor_score = bool(self.single_pass or not self.fit_intercept)
+        tags.regressor_tags.poor_score = True  # half of that test's labels are negative
         return tags
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Validation records the columns' names long before there are weights to go with them."""
+        before = vars(self).copy()
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _options(self) -> Options:
         def unless_auto(name: str, check: Any, *limits: float, **options: bool) -> Any:
@@ -136,16 +153,12 @@ class GLMTronRegressor(RegressorMixin, BaseEstimator):
         )
 
     def _validated(self, X: ArrayLike, y: ArrayLike, reset: bool) -> tuple[Matrix, Floats]:
+        _input.check_unmasked(X=X, y=y)
         rows, labels = validate_data(
             self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True, reset=reset
         )
-        if sparse.issparse(rows) and not rows.has_canonical_format:
-            rows = rows.copy()
-            rows.sum_duplicates()  # or the norms of the rows would be wrong
-        labels = np.ascontiguousarray(_checks.floats("y", labels))
-        for name, values in (("X", rows), ("y", labels)):
-            if (size := max(values.max(), -values.min())) > _LARGEST:
-                _checks.refuse(name, size, f"at most {_LARGEST:g} in size")
+        rows, labels = _input.canonical(rows), np.ascontiguousarray(_checks.floats("y", labels))
+        _input.check_sizes(rows, labels, self.single_pass)
         return rows, labels
 
     def _including(self, seen: _streaming.Seen | None, rows: Matrix) -> _streaming.Seen:

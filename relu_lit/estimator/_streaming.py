@@ -9,9 +9,9 @@ from sklearn.utils.extmath import row_norms
 
 from relu_lit._checks import Floats
 from relu_lit.estimator import _descent
+from relu_lit.estimator._columns import column_sizes, inverse_spread, scaled, unit_of
 from relu_lit.estimator._descent import Matrix
-from relu_lit.estimator._fitting import Fit, Options, column_sizes, scaled_rows
-from relu_lit.estimator._whitening import inverse_spread
+from relu_lit.estimator._fitting import Fit, Options
 
 MOST_WHITENED = 500  # columns; each batch costs the cube of their number
 _BATCH = 4096  # rows made dense at a time
@@ -28,6 +28,7 @@ class Seen:
     sizes: Floats
     centre: Floats
     scatter: Floats | None
+    units: Floats | float = 1.0  # of the columns in ``scatter``
 
     @classmethod
     def nothing(cls, d: int, whitened: bool) -> "Seen":
@@ -38,14 +39,17 @@ class Seen:
         sizes = np.maximum(self.sizes, column_sizes(X))
         if self.scatter is None:
             return Seen(self.count + X.shape[0], sizes, self.centre, None)
-        count, centre, scatter = self.count, self.centre, self.scatter
+        units = unit_of(sizes)
+        change = np.where(self.sizes > 0, self.units, 0) / units
+        count, centre = self.count, self.centre / units
+        scatter = self.scatter * change * change[:, None]
         for batch in gen_batches(X.shape[0], _BATCH):
-            block = _dense(X[batch])
+            block = _dense(X[batch]) / units
             mean = (block[0] + (block - block[0]).mean(axis=0)) * centred
             block, gap, share = block - mean, mean - centre, len(block) / (count + len(block))
             scatter = scatter + block.T @ block + count * share * np.outer(gap, gap)
             count, centre = count + len(block), centre + share * gap
-        return Seen(count, sizes, centre, scatter)
+        return Seen(count, sizes, centre * units, scatter, units)
 
 
 def _dense(X: Matrix) -> Floats:
@@ -80,14 +84,16 @@ def advance(
     if plain:
         return Fit(*step(_descent.with_ones(X, options.intercept), coef, intercept, slice(None)))
     if seen.scatter is None:
-        rows, scaling = scaled_rows(X, seen.sizes, options.intercept)
+        scaling = inverse_spread(seen.sizes, seen.centre)
+        rows = _descent.with_ones(scaled(X, scaling), options.intercept)
         weights, intercept, stepsize = step(rows, coef * seen.sizes, intercept, slice(None))
         return Fit(weights * scaling, intercept, stepsize)
 
     # The damping keeps the factor invertible, and fades as rows arrive.
-    spread = np.sqrt(np.diag(seen.scatter) / seen.count)
+    spread = np.sqrt(np.diag(seen.scatter) / seen.count) * seen.units
     scaling = inverse_spread(spread, seen.centre)
-    damped = (seen.scatter * scaling * scaling[:, None] + np.eye(len(spread))) / seen.count
+    relative = scaling * seen.units
+    damped = (seen.scatter * relative * relative[:, None] + np.eye(len(spread))) / seen.count
     factor = linalg.cholesky(damped)
     weights, bias = factor @ (coef * spread), intercept + float(seen.centre @ coef)
     for part in gen_batches(len(y), _BATCH):

@@ -1,14 +1,17 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, sparse
 from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import check_is_fitted
 from statsmodels.datasets import fair, longley
 
 import relu_lit as rl
@@ -28,9 +31,15 @@ def fitted(X, y, **options):
     return GLMTronRegressor(random_state=0, **options).fit(X, y)
 
 
+def order_matters(estimator):
+    checks = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
+    return dict.fromkeys(checks * estimator.single_pass, "it shuffles the rows of a single pass")
+
+
 @pytest.mark.filterwarnings("ignore::relu_lit.estimator.DeadNeuronWarning")
 @parametrize_with_checks(
-    [GLMTronRegressor(), GLMTronRegressor("sgd", epochs=20), GLMTronRegressor(single_pass=True)]
+    [GLMTronRegressor(), GLMTronRegressor("sgd", epochs=20), GLMTronRegressor(single_pass=True)],
+    expected_failed_checks=order_matters,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -167,6 +176,16 @@ def test_partial_fit_continues_a_fit_and_survives_pickling():
     assert 0 < moved < 0.01
 
 
+def test_a_fit_pickled_without_units_continues():
+    X, y, _ = neuron(400, 3, noise=0.1)
+    X = X * [1e3, 1, 1e-3] + 5
+    new, old = fitted(X, y), fitted(X, y)
+    state = vars(old._seen)  # as the first release stored it
+    del state["units"]
+    state["scatter"] = len(X) * np.cov(X.T, bias=True)
+    assert old.partial_fit(X, y).coef_ == pytest.approx(new.partial_fit(X, y).coef_, rel=1e-9)
+
+
 def test_plain_partial_fit_with_a_given_stepsize_is_train():
     X, y, _ = neuron(100, 3, noise=0.1)
     model = GLMTronRegressor(single_pass=True, fit_intercept=False, stepsize=0.05)
@@ -186,11 +205,42 @@ def test_the_seed_decides_the_result():
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_divergence_is_an_error_that_keeps_the_last_fit(options, container, method):
     X, y, _ = neuron(300, 5)
-    model = fitted(X, y, **options)
-    before = model.coef_.copy()
+    model = fitted(X, y, **options).set_params(stepsize=100)
+    before = pickle.dumps(model)
     with pytest.raises(ValueError, match="diverged with stepsize=100; use stepsize='auto'"):
-        getattr(model.set_params(stepsize=100), method)(container(X), y)
-    assert np.array_equal(model.coef_, before)
+        getattr(model, method)(container(X), y)
+    assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize(("stepsize", "spoil"), [(50, 1), (0.01, np.nan), (0.01, 1e200)])
+def test_a_failed_refit_keeps_the_names_with_their_weights(stepsize, spoil):
+    X, y, _ = neuron(300, 3)
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    model = fitted(frame, y)
+    before = model.predict(frame)
+    for other in frame[["c", "b", "a"]], X[:, :2]:
+        with pytest.raises(ValueError, match=r"diverged|NaN|in size"):
+            model.set_params(stepsize=stepsize).fit(other * spoil, y)
+        assert np.array_equal(model.predict(frame), before)
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_failed_first_fit_leaves_it_unfitted(method):
+    model = GLMTronRegressor(stepsize=50)
+    with pytest.raises(ValueError, match="diverged"):
+        getattr(model, method)(*neuron(300, 3)[:2])
+    with pytest.raises(NotFittedError):
+        check_is_fitted(model)
+
+
+def test_a_mask_is_never_ignored():
+    X, y, _ = neuron(30, 2)
+    model, given = fitted(np.ma.array(X), y), {"X": X, "y": y, "sample_weight": 1 + y}
+    for name, array in given.items():
+        with pytest.raises(ValueError, match=f"{name} has masked entries"):
+            model.fit(**given | {name: np.ma.masked_greater(array, 1)})
+    with pytest.raises(ValueError, match="X has masked entries"):
+        model.predict(np.ma.masked_greater(X, 1))
 
 
 def test_a_dead_neuron_is_explained():
