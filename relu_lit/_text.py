@@ -10,7 +10,10 @@ _WINDOWS = [f"cp{page}" for page in (1252, 1250, 1251, *range(1253, 1258), 874, 
 
 def spelling(text: str) -> str:
     """What is left of a name once letter case, spacing and Unicode form are set aside."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    if not text.isascii():  # in pieces, as a run of accents takes quadratic time
+        pieces = (text[start : start + 1000] for start in range(0, len(text), 1000))
+        text = "".join(unicodedata.normalize("NFKC", piece) for piece in pieces)
+    return " ".join(text.casefold().split())
 
 
 def decode(raw: bytes, word: str = "") -> tuple[str, str]:

@@ -2,16 +2,18 @@
 
 import io
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from relu_lit._checks import Integers
 from relu_lit._text import decode
 
 MOST_BYTES = 100 * 10**6
@@ -32,6 +34,16 @@ _OTHER_FORMATS = {
     b"MATLAB 5": "a MATLAB file",
     **{bytes([0x80, protocol]): "a pickle, which could run code" for protocol in range(2, 6)},
 }
+
+
+class Places(NamedTuple):
+    """Where each row stands in its source, for a message."""
+
+    unit: str
+    numbers: Integers
+
+    def __call__(self, row: int) -> str:
+        return f"{self.unit} {self.numbers[row]}"
 
 
 def shown(text: object) -> str:
@@ -85,7 +97,9 @@ def load(path: FilePath, notes: list[str], word: str = "") -> str | Arrays:
             f"The file is not UTF-8, so it was read in the encoding {encoding}. "
             "If names look wrong, save it as UTF-8."
         )
-    text = text.replace("\0", "").rstrip("\x1a")
+    if "\0" in text:  # padding goes, but inside a cell it must not join two numbers into one
+        text = re.sub(r'(?<=[^\s,;|"\0])\0++(?=[^\s,;|"\x1a])', "␀", text).replace("\0", "")
+    text = text.rstrip("\x1a")
     start = text[:4096]
     if sum(letter < " " and letter not in "\t\n\r\f\x1b" for letter in start) > len(start) / 50:
         raise ValueError(f"it is not text; {_ACCEPTED}")

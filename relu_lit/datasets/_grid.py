@@ -1,172 +1,135 @@
-"""Delimited text as a grid of cells: the separator, the header and the lines around the table."""
+"""Which records of a text are the table: its header, and the lines above and below the data."""
 
 import csv
-import io
+import math
 import re
 from collections import Counter
-from itertools import islice
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from relu_lit._checks import Integers
 from relu_lit._text import spelling
-from relu_lit.datasets._files import check_cells, counted, shown
-from relu_lit.datasets._numbers import Cells, all_fractional, is_missing, is_number
+from relu_lit.datasets import _lines
+from relu_lit.datasets._files import Places, counted, shown
+from relu_lit.datasets._lines import SAMPLED_COLUMNS, SAMPLED_ROWS
+from relu_lit.datasets._numbers import Cells, all_fractional, is_missing, is_number, number
 
-_SEPARATORS = "\t;|,"  # on a tie the first wins: a comma may be a decimal mark
-_ONE_COLUMN = "\x1f"  # a separator that occurs nowhere
-_SAMPLED_ROWS, _SAMPLED_COLUMNS = 200, 200
-_TOTALS = {"total", "totals", "grand total", "sum"}
+TOTALS = {"total", "totals", "grand total", "subtotal", "sum"}
+_SUMMARY = re.compile(
+    r"(grand |sub-? ?|overall |column )?"
+    r"(totals?|sum|mean|average|avg|median|st(andar)?d?\.? ?dev(iation)?|std|variance)"
+    r"\.?( ?\(.*\))?:?"
+)
+_BRIEF = {"min", "max", "minimum", "maximum", "sd", "se", "n", "count", "all", "overall"}
 
 
 class Grid(NamedTuple):
-    """``cells`` holds the data rows, and ``lines`` their places in the file."""
+    """``cells`` holds the data rows, and ``places`` their lines in the file."""
 
     names: list[str]
     cells: Cells
-    lines: list[int]
+    places: Places
     separator: str
 
 
-def split_cells(text: str, notes: list[str], target: str = "") -> Grid:
-    """``target``, a column's name, settles which of several rows is the header."""
-    text = _without_comments(text, target)
-    if not text.strip():
-        raise ValueError("it is empty")
-    if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<[?!]|<html|<table)', text):
+def split_cells(text: str, notes: list[str], target: str = "", known: Collection[str] = ()) -> Grid:
+    """``target`` and ``known``, names of columns, settle which of several rows is the header."""
+    text, comment = _lines.without_comments(text, notes)
+    if re.match(r'\s*+(\{\s*"|\[\s*[\[{]|<[?!]|<html|<table)', text):
         raise ValueError("it looks like JSON, XML or HTML; save it as CSV")
-    try:
-        if declared := re.match(r'(?i)"?sep=(.)"?.*', text):
-            separator, text = declared[1], text[declared.end() :]
-        else:
-            separator = _separator(text)
-        cells, widths, lines = _split(text, separator)
-    except (csv.Error, pd.errors.ParserError):
-        raise ValueError("a quotation mark opens a field and never closes it") from None
-    filled = (cells != "").any(axis=1)
-    if not filled.any():
+    if declared := re.match(r'(?i)"?sep=([^"\n])"?.*', text):
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        separator = _lines.find_separator(text, known)
+    cells, widths, lines = _lines.split(text, separator)
+    if not (cells != "").any():
         raise ValueError("it is empty")
-    cells, widths, lines = cells[filled], widths[filled], lines[filled]
 
     header, start = _find_header(cells, target)
-    stop = _find_end(cells, start)
+    named = (row for row, each in enumerate(cells[:SAMPLED_ROWS]) if _lines.has_names(each, known))
+    if (row := next(named, header)) != header and row is not None:
+        header, start = row, row + 1
+    names = [] if header is None else cells[header].tolist()
+    commented = _commented_names(comment, separator, cells, target)
+    if commented and (not names or _names_more(commented, names, [*known] or [target])):
+        start = 0 if header == 0 and not any(map(is_number, cells[start:][:1].flat)) else start
+        header, names = None, commented
+    stop = _find_end(cells, widths, start, keep_full_rows=bool(known))
     if start == stop:
         raise ValueError("it has a header but no rows of data")
     for row in (*range(start), *range(stop, len(cells))):
         if row != header:
             content = shown(" ".join(filter(None, cells[row])))
             notes.append(f"Line {lines[row]} is not data and was skipped: {content}.")
-    _check_widths(cells, widths, lines, start if header is None else header, range(start, stop))
 
-    body = cells[start:stop]
-    names = [""] * body.shape[1] if header is None else cells[header].tolist()
-    kept = [j for j, name in enumerate(names) if name or any(body[:, j])]
-    if header is None:
-        kept = list(range(kept[-1] + 1))
-        notes.append("No header was found, so the columns are numbered from 0.")
-    elif len(kept) > 1 and _is_row_counter(names[kept[0]], body[:, kept[0]]):
-        notes.append("The first column has no name and only counts the rows. It was left out.")
-        kept = kept[1:]
-    names = [names[j] or str(position) for position, j in enumerate(kept)]
-    return Grid(names, body[:, kept], lines[start:stop].tolist(), separator)
-
-
-def _without_comments(text: str, target: str) -> str:
-    """Empty the code fences and the leading comments, but for the last: it may be the header."""
-    if "```" in text:
-        text = re.sub(r"(?m)^```\w*$", "", text)
-    if not target.startswith("#") and (comments := re.match(r"((?:#.*\n)*)# +", text)):
-        return "\n" * comments[1].count("\n") + text[comments.end() :]
-    return text
-
-
-def _records(text: str, separator: str) -> "csv.Reader":  # type: ignore[name-defined]
-    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-
-
-def _single_spaced(text: str) -> str:
-    return "\n".join(line.replace("\t", " ").strip(" ") for line in text.split("\n"))
-
-
-def _separator(text: str) -> str:
-    """The separator that cuts the most lines into the same number of fields."""
-    lines = list(islice(filter(str.strip, io.StringIO(text)), _SAMPLED_ROWS))
-    if _is_one_column([line.strip() for line in lines]):
-        return _ONE_COLUMN
-    sample = "".join(lines)
-    fits = {separator: _fit(sample, separator) for separator in _SEPARATORS}
-    best = max(_SEPARATORS, key=lambda separator: fits[separator][:2])
-    spaces = _fit(_single_spaced(sample), " ")
-    if not fits[best].has_numbers or (best == "\t" and spaces.all_numbers > fits[best].all_numbers):
-        best = " " if spaces.has_numbers else best
-    return _ONE_COLUMN if best != " " and not fits[best].agreeing_lines else best
-
-
-class _Fit(NamedTuple):
-    has_numbers: bool = False  # a separator that lies inside text or dates leaves none
-    agreeing_lines: int = 0
-    all_numbers: bool = False
-
-
-def _fit(sample: str, separator: str) -> _Fit:
-    try:
-        rows = list(_records(sample, separator))
-    except csv.Error:  # one very long line, which another separator cuts
-        return _Fit()
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    if not widths:
-        return _Fit()
-    lower = [row[:_SAMPLED_COLUMNS] for row in rows[len(rows) // 2 :]]
-    numbers = [is_number(cell.strip()) for row in lower for cell in row if not is_missing(cell)]
-    cuts_most = 2 * sum(len(row) > 1 for row in lower) >= len(lower)
-    return _Fit(cuts_most and any(numbers), max(widths.values()), all(numbers))
-
-
-def _is_one_column(lines: list[str]) -> bool:
-    """Whether each line is one number, whose commas and spaces then separate nothing."""
-    first = next((row for row, line in enumerate(lines) if is_number(line.strip('"'))), None)
-    if first is None:
-        return False
-    body = [line for line in lines[first:] if not is_missing(line)]
-    if 2 * sum(is_number(line.strip('"')) for line in body) <= len(lines) - min(first, 5):
-        return False
-    for mark in ", ":
-        counts = {line.count(mark) for line in body}
-        if counts != {0} and first and mark in lines[first - 1]:
-            return False  # the header has several fields too
-        if len(counts) == 1 and counts != {0} and not first:
-            return mark == "," and any(re.search(r",0\d", line) for line in body)
-    return True
-
-
-def _split(text: str, separator: str) -> tuple[Cells, Integers, Integers]:
-    """Every record's cells, its number of fields and its last line.
-
-    pandas pads a short row without a word, so the fields are counted separately.
-    """
-    text = _single_spaced(text) if separator == " " else text
-    reader = _records(text, separator)
-    widths, lines = np.array([(len(record), reader.line_num) for record in reader] or [(0, 0)]).T
-    check_cells(len(widths) * int(widths.max()))
-    if not widths.any():
-        raise ValueError("it is empty")
-    if widths.max() > 10 * len(widths) + 1000:  # pandas spends its time on each column
-        frame = pd.DataFrame(list(_records(text, separator)), dtype=object).fillna("")
+    body, first = cells[start:stop], start if header is None else header
+    if header is not None and _has_row_names(body, widths[start:stop], widths[header], separator):
+        notes.append("The header is one name short, so the first column holds row names.")
+        body = body[:, 1:]
     else:
-        frame = pd.read_csv(
-            io.StringIO(text),
-            sep=separator,
-            names=range(widths.max()),
-            dtype=object,
-            na_filter=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
+        _check_widths(cells, widths, lines, first, range(start, stop))
+    if header is not None and not any(map(_is_word, names[1:])) and any(map(is_number, names)):
+        notes.append(
+            f"Line {lines[header]} holds numbers, but they look like names of columns and were "
+            "taken as the header. If they are data, put a header above them."
         )
-    cells = np.frompyfunc(str.strip, 1, 1)(frame.to_numpy())
-    return cells, widths[: len(cells)], lines[: len(cells)]
+    elif not names:
+        notes.append(
+            f"No header was found, so line {lines[start]} is data and the columns are numbered "
+            "from 0. If that line holds names, begin them with a letter."
+        )
+    names, body = _named_columns(names, body, notes)
+    return Grid(names, body, Places("line", lines[start:stop]), separator)
+
+
+def _is_word(cell: str) -> bool:
+    return not (is_number(cell) or is_missing(cell))
+
+
+def _named_columns(names: list[str], body: Cells, notes: list[str]) -> tuple[list[str], Cells]:
+    """Without the empty columns, or the index that pandas and R write before the first."""
+    headed, names = bool(names), [*names, *[""] * body.shape[1]][: body.shape[1]]
+    kept = [j for j, name in enumerate(names) if name or any(body[:, j])] or [0]
+    if not headed:
+        kept = list(range(kept[-1] + 1))
+    elif len(kept) > 1 and names[kept[0]] in ("", "Unnamed: 0"):
+        index = body[:, kept[0]]
+        if all(cell.isdecimal() for cell in index) and len(set(index)) == len(index):
+            notes.append("The first column has no name and only counts the rows. It was left out.")
+            kept = kept[1:]
+    return [names[j] or str(position) for position, j in enumerate(kept)], body[:, kept]
+
+
+def _commented_names(comment: str, separator: str, cells: Cells, target: str) -> list[str]:
+    """A comment's fields, if they are words and there is one for each column."""
+    width = np.flatnonzero((cells != "").any(axis=0))[-1] + 1
+    bare = comment if target.startswith("#") else re.sub(r"^#+\s+", "", comment)
+    for line, mark in (bare, separator), (comment, separator), (bare, ","), (bare, " "):
+        try:
+            fields = [field.strip() for field in next(_lines.records(line.rstrip(mark), mark), [])]
+        except csv.Error:  # too long to be a name
+            continue
+        if len(fields) == width and fields[0] != "#" * (mark == " ") and any(map(_is_word, fields)):
+            return fields
+    return []
+
+
+def _names_more(these: list[str], those: list[str], wanted: list[str]) -> bool:
+    return all(wanted) and _lines.has_names(these, wanted) and not _lines.has_names(those, wanted)
+
+
+def _has_row_names(body: Cells, widths: Integers, named: int, separator: str) -> bool:
+    """R's write.table gives the column of row names no name, not even an empty one."""
+    if not (widths == named + 1).all() or not any(body[:, named]):
+        return False
+    labels = body[:, 0].tolist()
+    if len(set(labels)) < len(labels):
+        return False
+    if separator == ",":  # a decimal comma also adds a field to every row
+        return labels == [str(j + 1) for j in range(len(labels))] or all(map(_is_word, labels))
+    return all(label.isdecimal() or _is_word(label) for label in labels)
 
 
 def _find_header(cells: Cells, target: str) -> tuple[int | None, int]:
@@ -174,10 +137,10 @@ def _find_header(cells: Cells, target: str) -> tuple[int | None, int]:
 
     A header has words where the columns below it have numbers.
     """
-    top = cells[:_SAMPLED_ROWS]
+    top = cells[:SAMPLED_ROWS]
     edges = top
-    if top.shape[1] > _SAMPLED_COLUMNS:
-        edges = np.hstack([top[:, : _SAMPLED_COLUMNS // 2], top[:, -_SAMPLED_COLUMNS // 2 :]])
+    if top.shape[1] > SAMPLED_COLUMNS:
+        edges = np.hstack([top[:, : SAMPLED_COLUMNS // 2], top[:, -SAMPLED_COLUMNS // 2 :]])
     numbers = np.vectorize(is_number, otypes=[bool])(edges)
     words = ~numbers & ~np.vectorize(is_missing, otypes=[bool])(edges)
     lower = slice(len(top) // 2, None)
@@ -187,13 +150,15 @@ def _find_header(cells: Cells, target: str) -> tuple[int | None, int]:
     if not numeric.any():
         return 0, 1
     numbers, words = numbers[:, numeric].sum(axis=1), words[:, numeric].sum(axis=1)
-    filled = (edges != "").sum(axis=1)
+    filled = (edges != "").sum(axis=1).clip(min=1)
     plainly_data = (words == 0) & (2 * numbers > numeric.sum()) & (2 * filled > filled.max())
     first = int(np.argmax(plainly_data if plainly_data.any() else numbers))
     if top[0].tolist() == ["0", "1"] and any(map(all_fractional, top[1:].T)):
         return 0, 1  # pandas' names again: as data they would be written 0.0 and 1.0
     for row in range(min(first + 1, len(top) - 1)):
-        named = target in top[row] and target.isdecimal() and int(target) >= top.shape[1]
+        named = (
+            target in top[row] and re.fullmatch(r"\d{1,9}", target) and int(target) >= top.shape[1]
+        )
         if named or (_counts_columns(top[row]) and not _counts_columns(top[row + 1])):
             return row, row + 1
 
@@ -205,6 +170,9 @@ def _find_header(cells: Cells, target: str) -> tuple[int | None, int]:
     # Mostly numbers make a row of data with a spoilt cell, unless the row names the target.
     candidates = [row for row in candidates if words[row] >= numbers[row] or merit(row)[0]]
     if not candidates:
+        for row in range(max(first - 1, 0), first + 1):
+            if _labels_columns(edges[row:]):
+                return row, row + 1
         return None, int(np.argmax((numbers > 0) | ((words == 0) & (filled == filled.max()))))
     header = max(candidates, key=lambda row: (not numbers[row], merit(row)))
     if merit(best := max(candidates, key=merit))[0]:
@@ -227,22 +195,66 @@ def _counts_columns(row: Cells) -> bool:
     return numbers == [str(int(numbers[0]) + j) for j in range(len(numbers))]
 
 
-def _find_end(cells: Cells, start: int) -> int:
-    """The row after the last one of data. Footnotes and a row of totals are not data."""
-    stop = len(cells)
+def _labels_columns(rows: Cells) -> bool:
+    """Whether the first row is a word, and then rising numbers that are far from those below."""
+    if len(rows) < 3 or not _is_word(rows[0, 0]) or rows.shape[1] < 4:
+        return False
+    values = np.vectorize(_value)(rows[:, 1:])
+    top, low, high = values[0], values[1:].min(axis=0), values[1:].max(axis=0)
+    far = np.maximum(top - high, low - top) > 10 * (high - low)
+    return bool(far.all() and len(set(np.sign(np.diff(top))) - {0}) == 1)
+
+
+def _value(cell: str) -> float:
+    return float(np.fmin(number(cell, "."), number(cell, ",")))
+
+
+def _find_end(cells: Cells, widths: Integers, start: int, keep_full_rows: bool) -> int:
+    """The row after the last one of data. Footnotes and summaries of the columns are not data."""
+    stop, counts, brief = len(cells), {}, []
     while stop > start + 1 and cells.shape[1] > 1:
-        label, *rest = cells[stop - 1]
-        footnote = not any(rest) and not is_number(label) and not is_missing(label)
-        total = spelling(label).rstrip(":") in _TOTALS and label not in cells[start : stop - 1, 0]
-        if not (footnote or total):
+        row = cells[stop - 1]
+        j = int(np.argmax(row != ""))
+        if j not in counts:
+            counts[j] = Counter(cells[start:, j])
+        label, alone = spelling(row[j]), not any(row[j + 1 :])
+        if alone and j == 0 and _is_word(row[j]):
+            if keep_full_rows and widths[stop - 1] >= widths[start]:
+                break
+        elif counts[j][row[j]] > 1:
+            break
+        elif label.rstrip(".:") in _BRIEF:
+            brief.append(_is_word(cells[start, j]))
+        elif not (_SUMMARY.fullmatch(label) or (stop == len(cells) and _adds_up(cells[start:]))):
             break
         stop -= 1
+    # In a column of text, and with no other summary beside it, Max is a person and SD a state.
+    if brief == [True] and (cells[stop:] != "").sum(axis=1)[1:].max(initial=1) == 1:
+        stop += int((cells[stop] != "").sum() > 1)
     return stop
+
+
+def _adds_up(rows: Cells) -> bool:
+    """Whether the last row has a label, in any language or none, and the sums or means above it."""
+    last, above = rows[-1], rows[:-1]
+    numeric = [j for j, cell in enumerate(last) if is_number(cell)]
+    if len(above) < 4 or len(numeric) < 2 or numeric[0] == 0:
+        return False
+    sums, means, fractional = True, True, False
+    for j in numeric:
+        value, values = _value(last[j]), np.vectorize(_value)(above[:, j])
+        values = values[np.isfinite(values)]
+        total, fractional = math.fsum(values), fractional or value not in values
+        sums &= math.isclose(value, total, rel_tol=1e-3)
+        means &= math.isclose(value * len(values), total, rel_tol=1e-3, abs_tol=0.005 * len(values))
+        if not (sums or means):
+            return False
+    return fractional
 
 
 def _check_widths(cells: Cells, widths: Integers, lines: Integers, first: int, rows: range) -> None:
     """A row with too few or too many fields has its values under the wrong names."""
-    needed = int(np.flatnonzero(cells[first] != "")[-1]) + 1
+    needed = int(np.flatnonzero(cells[first] != "").max(initial=0)) + 1
     body = slice(rows.start, rows.stop)
     wrong = (widths[body] < needed) | (cells[body, widths[first] :] != "").any(axis=1)
     for row in np.flatnonzero(wrong)[:1] + rows.start:
@@ -253,10 +265,3 @@ def _check_widths(cells: Cells, widths: Integers, lines: Integers, first: int, r
             f"line {lines[row]} has {counted(widths[row], 'field')}, but line {lines[first]} has "
             f"{widths[first]}; {cause}"
         )
-
-
-def _is_row_counter(name: str, cells: Cells) -> bool:
-    """The index that pandas and R write before the first column."""
-    if name not in ("", "Unnamed: 0"):
-        return False
-    return all(cell.isdecimal() for cell in cells) and len(set(cells)) == len(cells)

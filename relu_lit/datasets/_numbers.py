@@ -3,14 +3,15 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from relu_lit._checks import Floats
-from relu_lit.datasets._files import shown
+from relu_lit.datasets._files import Places, shown
 
 Cells = NDArray[Any]  # of stripped strings
 
@@ -20,7 +21,14 @@ _MISSING = frozenset(
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
-_CURRENCY = re.compile(r"^([-+(]?) ?[$€£¥₹] ?| ?[$€£¥₹](?=\)?$)")
+_CODES = (
+    "USD EUR GBP JPY CHF CNY RMB INR CAD AUD NZD SEK NOK DKK PLN CZK HUF BRL MXN ZAR SGD HKD KRW"
+)
+_MONEY = rf"[A-Z]{{0,3}}[$£¥฿\u20a0-\u20c0]|{_CODES.replace(' ', '|')}|kr\.?|zł|Kč|Rs\.?"
+_PRICED = re.compile(_MONEY)
+_CURRENCY = re.compile(rf"^([-+(]?) ?(?:{_MONEY}) *+|(?<! ) *+(?:{_MONEY})(?=\)?$)")
+_LONGEST = 100  # characters in a number with signs and separators
+_DIGITS = str.maketrans("", "", "0123456789")
 _NEGATIVE = re.compile(r"\(([\d.,].*)\)|([\d.,].*)-")
 _GROUPED = {
     mark: re.compile(
@@ -50,12 +58,17 @@ def number(cell: str, mark: str) -> float:
     (-1234.5, 1234.5, 0.12, nan)
     """
     other = "," if mark == "." else "."
-    if other in cell and len(tail := cell.rpartition(other)[2]) != 3 and tail.isdecimal():
+    head, found, tail = cell.rpartition(other)
+    if found and len(tail) != 3 and tail.isdecimal() and not head[-1:].isalpha():
         return math.nan  # the common way to fail, decided quickly
     value = _plain(cell, mark)
-    if not math.isnan(value) or not cell or cell[0].isalpha():
+    if not math.isnan(value) or not cell or len(cell) > _LONGEST:
         return value
-    cell = _CURRENCY.sub(r"\1", unicodedata.normalize("NFKC", cell).translate(_SIGNS))
+    if cell[0].isalpha() and not _PRICED.match(cell):
+        return value
+    cell, priced = _CURRENCY.subn(r"\1", unicodedata.normalize("NFKC", cell).translate(_SIGNS))
+    if priced and cell in ("-", "—"):
+        return 0.0  # in Excel's Accounting format
     divisor = 1
     if negative := _NEGATIVE.fullmatch(cell):
         cell, divisor = negative[1] or negative[2], -1
@@ -68,6 +81,22 @@ def number(cell: str, mark: str) -> float:
 
 def is_number(cell: str) -> bool:
     return not (math.isnan(number(cell, ".")) and math.isnan(number(cell, ",")))
+
+
+def doubts(cells: Cells, places: Places) -> Iterator[str]:
+    """What a column of numbers holds that could mean something else."""
+    shapes = set("\n".join(cells).translate(_DIGITS).split("\n"))
+    if len(money := sorted(set(_PRICED.findall("\n".join(shapes))))) > 1:
+        yield f"mixes {' and '.join(money[:5])}, and the amounts were not converted"
+    for pattern, doubt in (
+        (r"\d+-", "was read as a negative number, not as a grade"),
+        ("-", "counts as missing; write 0 if it means zero"),
+    ):
+        rows = (row for row, cell in enumerate(cells) if cell[-1:] == "-")
+        for row in rows if "-" in shapes else ():
+            if re.fullmatch(pattern, cells[row]):
+                yield f"has {shown(cells[row])} on {places(row)}, which {doubt}"
+                break
 
 
 def all_fractional(cells: Cells) -> bool:
@@ -100,38 +129,45 @@ def is_numeric(cells: Cells, values: Floats) -> bool:
 
 
 def read_columns(
-    columns: Sequence[Cells], lines: Sequence[int], separator: str, decimal: str = ""
-) -> list[Floats]:
-    """Each column's numbers, NaN elsewhere.
+    columns: Sequence[Cells],
+    places: Places,
+    separator: str,
+    decimal: str = "",
+    usual: Sequence[str] = (),
+) -> list[tuple[Floats, str]]:
+    """Each column's numbers, NaN elsewhere, and its decimal mark if something settles it.
 
-    A column's own cells settle its decimal mark. Failing that, ``decimal`` or the other columns do.
+    A column's own cells do. Failing that, ``decimal`` does, or the other columns together with
+    the mark that is ``usual`` for this one.
     """
-    if separator != ";" and decimal != "," and not any("," in "".join(c) for c in columns):
-        return [_read(cells, ".") for cells in columns]
+    commas = "," in (decimal, *usual) or any("," in "".join(cells) for cells in columns)
+    if separator != ";" and not commas:
+        return [(_read(cells, "."), decimal) for cells in columns]
     both = [_Readings(_read(cells, "."), _read(cells, ",")) for cells in columns]
     proved = [
         readings.marks() if is_numeric(cells, np.fmax(*readings)) else None
         for cells, readings in zip(columns, both, strict=True)
     ]
-    in_file = {decimal} if decimal else set().union(*filter(None, proved))
+    in_file = set().union(*filter(None, proved))
     values = []
-    for cells, readings, own in zip(columns, both, proved, strict=True):
-        marks = {"."} if own is None else own or in_file
+    for cells, readings, own, habit in zip_longest(columns, both, proved, usual):
+        marks = {"."} if own is None else own or set(decimal) or in_file | set(habit or "")
         if own and len(own) == 2:
             point, comma = int(readings.only(".")[0]), int(readings.only(",")[0])
             raise ValueError(
-                f"one column has a decimal point on line {lines[point]} ({shown(cells[point])}) "
-                f"and a decimal comma on line {lines[comma]} ({shown(cells[comma])}); use one"
+                f"one column has a decimal point on {places(point)} ({shown(cells[point])}) "
+                f"and a decimal comma on {places(comma)} ({shown(cells[comma])}); use one"
             )
         if len(marks) != 1:
             differ = (readings.point != readings.comma) & ~np.isnan(readings.point)
             for row in np.flatnonzero(differ).tolist():
                 if separator == ";" or "," in cells[row] or "," in marks:
                     raise AmbiguousDecimal(
-                        f"{shown(cells[row])} on line {lines[row]} could be "
+                        f"{shown(cells[row])} on {places(row)} could be "
                         f"{readings.point[row]:.15g} or {readings.comma[row]:.15g}"
                     )
-        values.append(readings.comma if marks == {","} else readings.point)
+        mark = marks.copy().pop() if len(marks) == 1 and own is not None else ""
+        values.append((readings.comma if mark == "," else readings.point, mark))
     return values
 
 

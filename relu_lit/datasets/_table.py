@@ -1,25 +1,33 @@
-"""A table of features and one target, from text or from arrays."""
+"""A table of features and one target, which can encode new rows as it did its own."""
 
-import difflib
-import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from relu_lit import _checks
 from relu_lit._checks import Floats
 from relu_lit._text import spelling
-from relu_lit.datasets import _files, _numbers
-from relu_lit.datasets._encoding import Column, encode, encode_target
-from relu_lit.datasets._files import FilePath, counted, shown
-from relu_lit.datasets._grid import split_cells
+from relu_lit.datasets import _encoding, _files, _sheet
+from relu_lit.datasets._encoding import Recipe, noting
+from relu_lit.datasets._files import counted, shown
+from relu_lit.datasets._sheet import Sheet, Source
 
-MOST_COLUMNS = 50_000
 _MARKS = {"auto": "", "point": ".", "comma": ","}
+
+Names = str | int | Iterable[str | int]
+
+
+class _Layout(NamedTuple):
+    """What the source looked like. The dictionaries are keyed by the positions of used columns."""
+
+    names: list[str]
+    target: int
+    separator: str
+    recipes: dict[int, Recipe]
+    marks: dict[int, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,37 +40,66 @@ class Table:
     features: tuple[str, ...]
     target: str
     notes: tuple[str, ...]
+    rows: _checks.Integers | None = field(default=None, repr=False, kw_only=True)
+    """Each row's place among the source's rows of data, from 0. Rows without a label are gone."""
+    _layout: _Layout | None = field(default=None, repr=False, kw_only=True)
+
+    def encode(self, path: Source, *, decimal: str = "auto") -> Floats:
+        """New rows, from a file or a DataFrame, as a matrix with the columns of ``X``.
+
+        It has one row for each row of data, in order, and goes straight into ``predict``. The
+        categories, medians and date formats are this table's. Columns are found by name; the
+        target and any others may be there or not. A missing column raises ``ValueError``. An
+        unseen category, a filled gap or a skipped line gives a ``UserWarning``.
+
+        >>> import pandas as pd
+        >>> old = pd.DataFrame({"town": ["Oslo", "Rome", "Oslo"], "age": [30, 40, 50], "y": 1})
+        >>> table = read_table(old, "y")
+        >>> table.features, table.encode(pd.DataFrame({"age": [35], "town": ["ROME"]}))
+        (('town = rome', 'age'), array([[ 1., 35.]]))
+        """
+        if (layout := self._layout) is None:
+            raise ValueError("only a table from read_table knows how its rows were encoded")
+        notes: list[str] = []
+        known = [] if _numbered(layout.names) else [layout.names[j] for j in layout.recipes]
+        with _sheet.opened(path, notes, known=known) as (name, sheet):
+            _files.check_cells(len(self.features) * len(sheet.contents[0]), "encoded, it has")
+            alike = sheet.separator == layout.separator or len(sheet.names) == 1
+            usual = [*layout.marks.values()] if alike else []
+            columns = sheet.columns(_positions(layout, sheet.names, notes), _mark(decimal), usual)
+            features = [
+                feature
+                for recipe, column in zip(layout.recipes.values(), columns, strict=True)
+                for feature in recipe.apply(column, noting(column, notes))
+            ]
+        for note in notes:
+            warnings.warn(f"{name}: {note}", stacklevel=2)
+        return np.column_stack(features)
 
 
-def read_table(path: FilePath, target: str | int = "", *, decimal: str = "auto") -> Table:
-    """Read a CSV, TXT, NPY or NPZ file, and split off its target.
+def read_table(
+    path: Source, target: str | int = "", *, decimal: str = "auto", drop: Names = ()
+) -> Table:
+    """Read a CSV, TXT, NPY or NPZ file, or a DataFrame, and split off its target.
 
     ``target`` is a column's name, in any letter case, or its position from 0. By default it is
-    the column or array named y, or else the last. ``decimal``, "point" or "comma", settles
-    numbers such as 1,234 where the file does not. A file that cannot be read in just one way
-    raises ``ValueError``, which names the cause.
+    the column or array named y, or else the last. ``drop`` names columns to leave out, in a list
+    or with commas between them. ``decimal``, "point" or "comma", settles numbers such as 1,234
+    where the file does not. A file that cannot be read in just one way raises ``ValueError``,
+    which names the cause.
     """
-    if decimal not in _MARKS:
-        _checks.refuse("decimal", decimal, "one of " + ", ".join(_MARKS))
     notes: list[str] = []
-    target = str(target)
-    with _files.naming(path):
-        content = _files.load(path, notes, target)
-        try:
-            if isinstance(content, str):
-                grid = split_cells(content, notes, target)
-                _check_width(len(grid.names))
-                cells = list(grid.cells.T)
-                values = _numbers.read_columns(cells, grid.lines, grid.separator, _MARKS[decimal])
-                columns = list(map(Column, grid.names, values, cells))
-                return _table(Path(path).name, columns, target, notes, "line", grid.lines)
-            columns = _array_columns(content, target, notes, _MARKS[decimal])
-            return _table(Path(path).name, columns, target, notes)
-        except _numbers.AmbiguousDecimal as error:
-            raise ValueError(f"{error}; set decimal to point or comma") from None
+    mark = _mark(decimal)
+    with _sheet.opened(path, notes, str(target)) as (name, sheet):
+        if len(sheet.names) < 2:
+            raise ValueError("it has one column, but a table needs a target and a feature")
+        dropped = _dropped(sheet.names, drop, notes)
+        chosen = _find_target(sheet.names, str(target), dropped, notes)
+        others = [j for j in range(len(sheet.names)) if j != chosen and j not in dropped]
+        return _table(name, sheet, chosen, others, mark, notes)
 
 
-def rand_health(target: str | int = "") -> Table:
+def rand_health(target: str | int = "", *, drop: Names = ()) -> Table:
     """The RAND Health Insurance Experiment: a public-domain table that ships with statsmodels.
 
     The default target, ``mdvis``, counts a person's visits to a doctor.
@@ -72,116 +109,116 @@ def rand_health(target: str | int = "") -> Table:
     """
     from statsmodels.datasets import randhie  # slow to import
 
-    frame = randhie.load_pandas().data
-    columns = [Column(name, frame[name].to_numpy(dtype=float)) for name in frame]
-    return _table("RAND Health Insurance Experiment", columns, str(target) or "mdvis", [])
+    table = read_table(randhie.load_pandas().data, str(target) or "mdvis", drop=drop)
+    return replace(table, name="RAND Health Insurance Experiment")
 
 
-def _check_width(columns: int) -> None:
-    if columns > MOST_COLUMNS:
-        raise ValueError(f"it has {columns:,} columns, and the limit is {MOST_COLUMNS:,}")
+def _mark(decimal: str) -> str:
+    if decimal not in _MARKS:
+        _checks.refuse("decimal", decimal, "one of " + ", ".join(_MARKS))
+    return _MARKS[decimal]
+
+
+def _dropped(names: list[str], drop: Names, notes: list[str]) -> set[int]:
+    if isinstance(drop, str) and not (drop and _sheet.matches(names, drop)):
+        drop = filter(None, map(str.strip, drop.split(",")))
+    by_name, found = _by_name(names), set()
+    for each in map(str, _checks.as_list(drop)):
+        same = by_name.get(spelling(each), [])
+        found.update(
+            [j for j in same if names[j] == each] or same or _sheet.find(names, each, notes)
+        )
+    if found:
+        notes.append(f"Left out on request: {', '.join(shown(names[j]) for j in sorted(found))}.")
+    return found
+
+
+def _find_target(names: list[str], target: str, dropped: set[int], notes: list[str]) -> int:
+    if target.strip():
+        found = _sheet.find(names, target, notes)
+    else:
+        kept = [j for j in [*range(len(names)), *_sheet.matches(names, "y")] if j not in dropped]
+        found = kept[-1:] or [0]
+        notes.append(f"No target was named, so it is column {shown(names[found[0]])}.")
+    if len(found) > 1:
+        raise ValueError(
+            f"the target {shown(target)} names {len(found)} columns; "
+            f"give its position instead: {' or '.join(map(str, found))}"
+        )
+    if found[0] in dropped:
+        raise ValueError(f"drop leaves out the target, {shown(names[found[0]])}")
+    return found[0]
 
 
 def _table(
-    name: str,
-    columns: list[Column],
-    target: str,
-    notes: list[str],
-    unit: str = "row",
-    lines: list[int] | None = None,
+    name: str, sheet: Sheet, target: int, others: list[int], mark: str, notes: list[str]
 ) -> Table:
-    if len(columns) < 2:
-        raise ValueError("it has one column, but a table needs a target and at least one feature")
-    chosen = columns.pop(_find_target([column.name for column in columns], target, notes))
-    numbering = np.arange(len(chosen.values)) if lines is None else np.array(lines)
-
-    def places(numbers: NDArray[Any]) -> Callable[[int], str]:
-        return lambda row: f"{unit} {numbers[row]}"
-
-    y = encode_target(chosen, places(numbering), notes)
+    chosen, *columns = sheet.columns([target, *others], mark)
+    y = _encoding.encode_target(chosen, notes)
     labelled = ~np.isnan(y)
     if not labelled.any():
         raise ValueError(f"the target {shown(chosen.name)} has no values")
     if not labelled.all():
         notes.append(
             f"Left out for want of a target: {counted(int((~labelled).sum()), 'row')}, "
-            f"first {places(numbering)(int(labelled.argmin()))}."
+            f"first {sheet.places(int(labelled.argmin()))}."
         )
-    place, features = places(numbering[labelled]), []
-    for column in columns:
-        features += encode(column.rows(labelled), place, notes)
-        _files.check_cells(len(features) * int(labelled.sum()), "its 0/1 features bring it past")
+    layout, rows = _Layout(sheet.names, target, sheet.separator, {}, {}), np.flatnonzero(labelled)
+    names: list[str] = []
+    features: list[Floats] = []
+    for j, column in zip(others, columns, strict=True):
+        column, note = column.rows(labelled), noting(column, notes)
+        if recipe := _encoding.learn(column, note):
+            layout.recipes[j], layout.marks[j] = recipe, column.mark
+            names += recipe.names(column.name)
+            _files.check_cells(len(names) * len(rows), "its 0/1 features bring it past")
+            features += recipe.apply(column, note)
     if not features:
         raise ValueError("no column can serve as a feature. " + " ".join(notes[-3:]))
-    names, values = zip(*features, strict=True)
-    return Table(name, np.column_stack(values), y[labelled], names, chosen.name, tuple(notes))
+    X = np.column_stack(features)
+    return Table(name, X, y[rows], (*names,), chosen.name, (*notes,), rows=rows, _layout=layout)
 
 
-def _matches(names: list[str], target: str) -> list[int]:
-    exact = [j for j, name in enumerate(names) if name == target]
-    return exact or [j for j, name in enumerate(names) if spelling(name) == spelling(target)]
+def _by_name(names: list[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for j, name in enumerate(names):
+        positions.setdefault(spelling(name), []).append(j)
+    return positions
 
 
-def _find_target(names: list[str], target: str, notes: list[str]) -> int:
-    matches = _matches(names, target or "y")
-    if not target.strip():
-        position = matches[-1] if matches else len(names) - 1
-        notes.append(f"No target was named, so it is column {shown(names[position])}.")
-        return position
-    if len(matches) == 1:
-        return matches[0]
-    if matches:
+def _numbered(names: list[str]) -> bool:
+    return names == [str(j) for j in range(len(names))]
+
+
+def _positions(layout: _Layout, names: list[str], notes: list[str]) -> list[int]:
+    """Where the columns that the table uses stand among these names."""
+    if _numbered(names):
+        every = range(len(layout.names))
+        for kept in every, [j for j in every if j != layout.target], layout.recipes:
+            if len(kept) == len(names):
+                if not _numbered(layout.names):
+                    notes.append("The columns have no names, so they were matched by position.")
+                places = {j: place for place, j in enumerate(kept)}
+                return [places[j] for j in layout.recipes]
         raise ValueError(
-            f"the target {shown(target)} names {len(matches)} columns; "
-            f"give its position instead: {' or '.join(map(str, matches))}"
+            f"it has {counted(len(names), 'column')} without names, and the table had "
+            f"{len(layout.names)}, with its target"
         )
-    if re.fullmatch(r"-?\d{1,9}", target) and -len(names) <= int(target) < len(names):
-        notes.append(f"Counting from 0, column {target} is {shown(names[int(target)])}.")
-        return int(target) % len(names)
-    by_spelling = {spelling(name): name for name in names}
-    close = difflib.get_close_matches(spelling(target), by_spelling, n=1)
-    listed = ", ".join(map(shown, names[:12])) + ", …" * (len(names) > 12)
-    hint = f"did you mean {shown(by_spelling[close[0]])}?" if close else f"it has {listed}"
-    raise ValueError(f"no column is named {shown(target)}; {hint}")
-
-
-def _array_columns(arrays: _files.Arrays, target: str, notes: list[str], mark: str) -> list[Column]:
-    """The columns of every array that has as many rows as the target."""
-    tabular = [name for name, array in arrays.items() if array.ndim in (1, 2) and array.size]
-    if not tabular:
-        shapes = ", ".join(str(array.shape) for array in arrays.values())
-        raise ValueError(f"it must hold rows and columns, not shape {shapes}")
-    named = [tabular[j] for j in _matches(tabular, target or "y")]
-    rows = len(arrays[named[0] if named else max(tabular, key=lambda name: arrays[name].size)])
-    columns: list[tuple[str, NDArray[Any]]] = []
-    for name, array in arrays.items():
-        if name not in tabular or len(array) != rows:
-            notes.append(
-                f"Array {shown(name)} was left out: its shape is {array.shape}, "
-                f"and the table has {counted(rows, 'row')}."
+    old, new = _by_name(layout.names), _by_name(names)
+    places = {}
+    for key, then in old.items():
+        now = new.get(key, [])
+        if len(now) == len(then) - 1:
+            then = [j for j in then if j != layout.target]
+        if len(now) == len(then):  # names that differ only in case sort alike on both sides
+            then, now = (
+                sorted(then, key=layout.names.__getitem__),
+                sorted(now, key=names.__getitem__),
             )
-        elif array.dtype.names:
-            columns += [(field, array[field]) for field in array.dtype.names]
-        elif array.size == rows:
-            columns.append((name or "0", array.ravel()))
-        else:
-            _check_width(len(columns) + array.shape[1])
-            label = "{1}" if len(arrays) == 1 else "{0}[{1}]"
-            columns += [(label.format(name, j), values) for j, values in enumerate(array.T)]
-    if len(columns) < 2 and notes:
-        raise ValueError("its arrays differ in their number of rows. " + notes[0])
-    return [_array_column(name, values, mark) for name, values in columns]
-
-
-def _array_column(name: str, values: NDArray[Any], mark: str) -> Column:
-    if values.ndim > 1 or values.dtype.kind not in "biufUSM":
-        raise ValueError(
-            f"column {shown(name)} must hold real numbers, text or dates, one to a row, "
-            f"not {values.dtype} of shape {values.shape}"
-        )
-    if values.dtype.kind in "biuf":
-        return Column(name, values.astype(np.float64))
-    if values.dtype.kind == "S":
-        values = np.strings.decode(values, "utf-8", "backslashreplace")
-    cells = np.strings.strip(values.astype(str)).astype(object)
-    return Column(name, _numbers.read_columns([cells], range(len(cells)), "", mark)[0], cells)
+            places.update(zip(then, now, strict=True))
+    for name in (layout.names[j] for j in layout.recipes if j not in places):
+        if now := new.get(spelling(name), []):
+            count = len(old[spelling(name)])
+            raise ValueError(f"it has {shown(name)} {len(now)} times, and the table had {count}")
+        raise _sheet.no_column(names, name)
+    return [places[j] for j in layout.recipes]

@@ -1,5 +1,6 @@
 import io
 import pickle
+import re
 import zipfile
 
 import numpy as np
@@ -16,16 +17,6 @@ X = [[62, 55597.22, 0.412], [51, 1246.5, -1.043], [45, 980, 2.5]]
 Y = [6, 0, 4]
 HEADER, BODY = CLEAN.split("\n", 1)
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, target="visits", **options):
-        path = tmp_path / "t.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path, target, **options)
-
-    return read
 
 
 def saved(save, *arrays, **named):
@@ -65,6 +56,17 @@ SAME = {
     "units": f"{HEADER}\nyears,EUR,%,count\n{BODY}",
     "sep line": "sep=;\n" + GERMAN,
     "comments": "# made on 3 May, by us\n# " + CLEAN,
+    "a comment like a header": "# made,by,the,office\n" + CLEAN,
+    "a comment like data": "# 1,2,3,4\n#5,6,7,8\n\n" + CLEAN,
+    "comments among the rows": CLEAN.replace("\n51", '\n# 9,9,"9,9\n#8,8,8,8\n51') + "  # end",
+    "R's row names": '"Age" "income" "rate" "Visits"\n'
+    + "".join(f'"{9 - j}" {row}\n' for j, row in enumerate(BODY.replace(",", " ").split("\n")[:3])),
+    "row names and commas": HEADER + "".join(f"\nr{row[0]},{row}" for row in BODY.split()),
+    "dollars": CLEAN.replace("55597.22", '"US$55,597.22"').replace("980", "US$ 980"),
+    "euros": GERMAN.replace("55597,22", "55.597,22 EUR").replace("980", "EUR 980"),
+    "padding": CLEAN.replace(",", "\0\0,") + "\0\0",
+    "mean": CLEAN + "Mean,19274.57,0.623,3.33\n",
+    "summaries": CLEAN + "Min,980,-1,0\nStd. dev.,3,2,3\n,Overall mean (n=3):,1,3\nN,3,3,3\nEnd\n",
     "code fence": f"```csv\n{CLEAN}```\n",
     "footnote": CLEAN + "\nSource: a survey\n",
     "totals": CLEAN + "Total,57823.72,1.869,10\n",
@@ -82,7 +84,19 @@ def test_files_as_people_save_them(read, content, target):
     assert (table.features, table.target) == (("Age", "income", "rate"), "Visits")
 
 
-@pytest.mark.parametrize("kind", ["title", "units", "footnote", "totals", "index"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "title",
+        "units",
+        "footnote",
+        "totals",
+        "index",
+        "mean",
+        "R's row names",
+        "comments among the rows",
+    ],
+)
 def test_what_is_skipped_is_reported(read, kind):
     assert len(read(SAME[kind]).notes) == 1
     assert not read(CLEAN).notes
@@ -121,6 +135,83 @@ def test_no_header(read, target, y):
 )
 def test_numbers_as_names(read, header, target):
     assert read(f"{header}\n{BODY}", target).X.tolist() == X
+
+
+@pytest.mark.parametrize("comment", ["my data", "1 2 3", "2024", 'a "quote', "a, b; c", "", "x y"])
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_a_comment_from_savetxt_is_never_data(read, comment, delimiter):
+    options = {"header": comment, "footer": comment, "delimiter": delimiter}
+    table = read(saved(np.savetxt, np.c_[X, Y][:, 1:], **options), "")
+    assert (table.X.tolist(), table.y.tolist()) == (np.array(X)[:, 1:].tolist(), Y)
+
+
+def test_a_hash_that_is_no_comment(read):
+    assert read("c,visits\n#f00,1\n#0f0,2\n#f00,3\n").y.tolist() == [1, 2, 3]
+    assert read("a,visits\n1,1\n#N/A,2\n3,3\n").y.tolist() == [1, 2, 3]
+    assert read("#,a,visits\n1,5,1\n2,3,2\n").features == ("a",)
+    assert read("# of visits,a\n1,5\n2,3\n", "# of visits").y.tolist() == [1, 2]
+    assert read('a,b,visits\n1,"x\n# y",1\n2,z,2\n').y.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("last", "kept"),
+    [("Summe,17,12", 0), ("Moyenne,4.25,3", 0), (",17,12", 0), ("Max,9,5", 1), ("Eve,4,3", 1)],
+)
+def test_a_summary_in_any_language_is_known_by_its_numbers(read, last, kept):
+    table = read(f"name,a,visits\nAl,1,1\nBo,2,2\nCy,5,4\nDi,9,5\n{last}\n")
+    assert len(table.y) == 4 + kept
+    assert ("Line 6 is not data" in table.notes[0]) != kept
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        (" $-   ", 0),
+        ("-   €", 0),
+        ("R$ 2.50", 2.5),
+        ("CHF 1'200.50", 1200.5),
+        ("$ (2.50)", -2.5),
+        ("-US$2.50", -2.5),
+        ("Rs.25", 25),
+        ("2.50 zł", 2.5),
+        ("₩25", 25),
+    ],
+)
+def test_money(read, cell, value):
+    assert read(f"a,visits\n1,{cell}\n2,300.00\n").y.tolist() == [value, 300]
+
+
+@pytest.mark.parametrize(
+    ("content", "doubt"),
+    [
+        ("a,y\n2,1\n1-,2\n", "'1-' on line 3, which was read as a negative number"),
+        ("a,y\n2,1\n1,2-\n", "'2-' on line 3, which was read as a negative number"),
+        ("a,y\n2,1\n-,2\n", "write 0 if it means zero"),
+        ("a,y\n$2,1\nEUR 3,2\n", "mixes $ and EUR"),
+        ("a,y\n1,1\n2\x009,2\n3,3\n", "no usable number, counted as missing; the first is '2␀9'"),
+        ("0,1,2\n5,3,1\n7,2,9\n", "Line 1 holds numbers, but they look like names"),
+        ("400,410,420\n.5,.3,.1\n.7,.2,.9\n", "so line 1 is data"),
+        ("c,y\na,1\nSubtotal,1\na,2\na,2\na,3\n", "'subtotal' on line 3"),
+    ],
+)
+def test_a_doubt_is_named(read, content, doubt):
+    assert doubt in " ".join(read(content, "").notes)
+
+
+@pytest.mark.parametrize("first", ["s1", "1"])
+def test_wavelengths_as_names(read, first):
+    rows = f"{first},0.1,0.3,0.2\n{first},0.4,0.1,0.5\n{first},0.2,0.2,0.6\n"
+    table = read("sample,400,410,425\n" + rows, "")
+    assert (table.target, table.y.tolist()) == ("425", [0.2, 0.5, 0.6])
+
+
+@pytest.mark.parametrize("words", ["Y N", "yes NO", "t f"])
+def test_a_target_of_two_words(read, words):
+    assert read("a,visits\n1,{0}\n2,{1}\n3,NA\n4,{0}".format(*words.split())).y.tolist() == [
+        1,
+        0,
+        1,
+    ]
 
 
 def test_a_spoilt_first_row_is_not_a_header(read):
@@ -178,10 +269,23 @@ def test_rare_texts_share_a_feature(read):
         ("02.01.1970", "31.01.1970"),
         ("1/2/1970", "1/31/1970"),
         ("2 Jan 1970", "31 Jan 1970"),
+        ('"Jan 2, 1970"', '"Jan 31, 1970"'),
     ],
 )
 def test_dates_become_days(read, dates):
     assert read("when,visits\n{},1\n{},2\n".format(*dates)).X.tolist() == [[1], [30]]
+
+
+@pytest.mark.parametrize(
+    "months",
+    ["1970-01|1970-04", "01/1970|4/1970", "Jan 1970|Apr 1970", "1970M01|1970M04", "1970Q1|1970-Q2"],
+)
+def test_a_month_is_its_first_day(read, months):
+    assert read("when,visits\n{},1\n{},2\n".format(*months.split("|"))).X.tolist() == [[0], [90]]
+
+
+def test_seasons_are_not_months(read):
+    assert read("s,visits\n2011-12,1\n2012-13,2\n").features == ("s = 2012-13",)
 
 
 def test_ambiguous_dates_are_not_guessed(read):
@@ -205,7 +309,11 @@ def test_ambiguous_dates_are_not_guessed(read):
         ("a,visits\nx,1\ny,2\nz,3\n", "no column can serve as a feature"),
         (CLEAN.replace("51,", ""), "line 3 has 3 fields, but line 1 has 4"),
         (CLEAN.replace("1246", "1,246"), "line 3 has 5 fields, but line 1 has 4"),
-        (CLEAN.replace("51", '"51'), "quotation mark"),
+        (CLEAN.replace("51", '"51'), "quotation mark on line 3"),
+        (CLEAN.replace("51", '"51') + BODY * 3000, "quotation mark on line 3"),
+        (CLEAN.replace("51", "x" * 200_000), "line 3 has a cell of more than 131,072 characters"),
+        ("a,visits\n1,5,2\n7,5,3\n", "line 2 has 3 fields, but line 1 has 2"),
+        (CLEAN.replace(",0\n", ",2\x009\n"), "line 3 has '2␀9'"),
         (GERMAN.replace("2,5", "2.5"), "decimal point on line 4 .* decimal comma on line 2"),
         ('[{"a": 1, "visits": 2}]', "JSON"),
         (bytes(range(256)) * 4, "not text"),
@@ -299,16 +407,23 @@ def test_whatever_pandas_writes_comes_back_exactly(tmp_path_factory, rows, separ
     assert np.c_[table.X, table.y].tolist() == rows
 
 
+REFUSALS = (
+    "it is empty|no rows of data|it has one column|has no values|no column can serve|"
+    r"must hold numbers|quotation mark on line \d|line \d+ has \d+ fields?, but|set decimal|use one"
+)
+
+
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.text('01.,;\t "\n\n-#ay', max_size=30))
-def test_any_text_gives_a_finite_table_or_a_message(tmp_path_factory, text):
+def test_any_text_gives_a_finite_table_or_one_of_our_messages(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "any.csv"
-    path.write_text(text)
+    path.write_text(text, encoding="utf-8")
     try:
         table = read_table(path)
     except ValueError as error:
-        assert str(error).startswith("any.csv: ")
+        assert re.match(f"any.csv: .*({REFUSALS})", str(error))
     else:
+        assert table.X.shape == (len(table.y), len(table.features))
         assert np.isfinite(np.c_[table.X, table.y]).all()
 
 

@@ -6,6 +6,8 @@ from relu_lit.datasets import read_vector
 
 VALUES = [1250.5, 0.25, -0.0625, 3.0]
 
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
 
 def write(folder, content):
     path = folder / "v.csv"
@@ -17,7 +19,10 @@ def write(folder, content):
     "content",
     [
         "1250.5\n0.25\n-0.0625\n3",
-        "eigenvalue\r\n1250.5\r\n0.25\r\n\r\n-0.0625\r\n3\r\n",
+        "eigenvalue\r\n1250.5\r\n0.25\r\n-0.0625\r\n3\r\n\r\n",
+        "1250.5\n\n0.25\n \n-0.0625\n\n3\n",
+        "# 7\n1250.5\n0.25\n-0.0625\n3\n# 8",
+        '"x"\n"1" 1250.5\n"2" 0.25\n"3" -0.0625\n"4" 3\n',
         "My spectrum, 2024\n\nthe value\n1250.5\n0.25\n-0.0625\n3\n",
         "# made by savetxt\n1.2505e+03\n2.5e-01\n-6.25e-02\n3.0e+00\n",
         "1250.5,0.25,-0.0625,3\n",
@@ -69,6 +74,12 @@ def test_every_format_keeps_every_digit(tmp_path, shape):
         ("w\n1\n2\nthree\n", "'three' on line 4"),
         ("w\nabout 1\n2\n3\n", "'about 1' on line 2"),
         (pd.Series(VALUES).to_csv(index=False), "the name that pandas gives"),
+        ('w\n1.0\n""\n0.25\n0.1', "'' on line 3"),
+        ('w\n""\n0.25\n0.1', "'' on line 2"),
+        ('""\n0.25\n0.1', "'' on line 1"),
+        ('w\n0.25\n""\n""\n', "'' on line 3"),
+        (pd.Series([1, None, 2]).to_csv(), "'' on line 3"),
+        ("w\n1\n2\x009\n", "'2␀9' on line 3"),
         ("nan\n1\n2\n", "'nan' on line 1"),
         ("w\n1\ninf\n", "'inf' on line 3"),
         ("1,,3\n", "on line 1 is not a finite number"),
@@ -78,6 +89,15 @@ def test_every_format_keeps_every_digit(tmp_path, shape):
 def test_text_that_is_no_vector(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         read_vector(write(tmp_path, content))
+
+
+@pytest.mark.parametrize(
+    ("content", "doubt"),
+    [("w\n1\n2\n\n-3\n", "no number on line 4"), ("1\n2\n3-\n", "'3-' on line 3")],
+)
+def test_a_doubt_is_a_warning(tmp_path, content, doubt):
+    with pytest.warns(UserWarning, match=doubt):
+        assert read_vector(write(tmp_path, content)).tolist() == [1, 2, -3]
 
 
 @pytest.mark.parametrize(
