@@ -37,7 +37,8 @@ def days(cells: Cells, formats: Iterable[str] = FORMATS) -> tuple[Floats, tuple[
 
     A cell that does not look like a date gives NaN. A month stands for its first day.
     """
-    dates = list(map(_tidied, cells))
+    codes, written = pd.factorize(cells)
+    dates = list(map(_tidied, written))
     first = [date for date in dates[:100] if date]
     readings = {}
     for form in formats:
@@ -48,4 +49,4 @@ def days(cells: Cells, formats: Iterable[str] = FORMATS) -> tuple[Floats, tuple[
                 readings[form] = since / np.timedelta64(1, "D")
     if len({reading.tobytes() for reading in readings.values()}) != 1:
         return None
-    return next(iter(readings.values())), tuple(readings)
+    return next(iter(readings.values()))[codes], tuple(readings)

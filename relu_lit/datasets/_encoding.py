@@ -26,10 +26,10 @@ Note = Callable[[str], None]
 _TRUTH = dict.fromkeys(["true", "t", "yes", "y"], 1.0) | dict.fromkeys(
     ["false", "f", "no", "n"], 0.0
 )
-_NUMBERED = "row|record|case|serial|obs|respondent|subject|patient|user|customer|order|item|sample"
+_NUMBERED = "row|record|case|serial|obs|respondent|subject|patient|user|customer|order|invoice|item"
 _IDENTIFIER = re.compile(
-    rf"(.* )?(id|uid|identifier|no|nr)|id .*|({_NUMBERED}) ?(id|no|num|number)"
-    r"|#|index|idx|key|row|rownames|obs|unnamed 0"
+    rf"(.* )?(id|uid|identifier)|id .*|(.* )?({_NUMBERED}) ?(id|no|nr|num|number)"
+    r"|#|no|nr|index|idx|key|row|rownames|obs|unnamed 0"
 )
 
 

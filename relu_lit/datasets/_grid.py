@@ -42,7 +42,8 @@ def split_cells(text: str, notes: list[str], target: str = "", known: Collection
     if declared := re.match(r'(?i)"?sep=([^"\n])"?.*', text):
         separator, text = declared[1], text[declared.end() :]
     else:
-        separator = _lines.find_separator(text, known)
+        naming = "," in comment or len(comment.split()) == 2  # then it tells what commas are
+        separator = _lines.find_separator(text, known, comment * naming)
     cells, widths, lines = _lines.split(text, separator)
     if not (cells != "").any():
         raise ValueError("it is empty")
@@ -52,8 +53,10 @@ def split_cells(text: str, notes: list[str], target: str = "", known: Collection
     if (row := next(named, header)) != header and row is not None:
         header, start = row, row + 1
     names = [] if header is None else cells[header].tolist()
-    commented = _commented_names(comment, separator, cells, target)
-    if commented and (not names or _names_more(commented, names, [*known] or [target])):
+    commented = _commented_names(comment, [separator, *", " * (not names)], cells, target)
+    if commented and (
+        not names or _names_more(commented, names, [*known] or [target] * bool(target))
+    ):
         start = 0 if header == 0 and not any(map(is_number, cells[start:][:1].flat)) else start
         header, names = None, commented
     stop = _find_end(cells, widths, start, keep_full_rows=bool(known))
@@ -102,11 +105,11 @@ def _named_columns(names: list[str], body: Cells, notes: list[str]) -> tuple[lis
     return [names[j] or str(position) for position, j in enumerate(kept)], body[:, kept]
 
 
-def _commented_names(comment: str, separator: str, cells: Cells, target: str) -> list[str]:
+def _commented_names(comment: str, separators: list[str], cells: Cells, target: str) -> list[str]:
     """A comment's fields, if they are words and there is one for each column."""
     width = np.flatnonzero((cells != "").any(axis=0))[-1] + 1
     bare = comment if target.startswith("#") else re.sub(r"^#+\s+", "", comment)
-    for line, mark in (bare, separator), (comment, separator), (bare, ","), (bare, " "):
+    for line, mark in [(line, mark) for mark in separators for line in (bare, comment)]:
         try:
             fields = [field.strip() for field in next(_lines.records(line.rstrip(mark), mark), [])]
         except csv.Error:  # too long to be a name
@@ -117,7 +120,9 @@ def _commented_names(comment: str, separator: str, cells: Cells, target: str) ->
 
 
 def _names_more(these: list[str], those: list[str], wanted: list[str]) -> bool:
-    return all(wanted) and _lines.has_names(these, wanted) and not _lines.has_names(those, wanted)
+    """Whether these are the better header: they have what is wanted, or fewer repeats."""
+    mine, theirs = ((_lines.has_names(row, wanted), len({*row})) for row in (these, those))
+    return mine > theirs
 
 
 def _has_row_names(body: Cells, widths: Integers, named: int, separator: str) -> bool:

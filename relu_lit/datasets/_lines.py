@@ -60,10 +60,10 @@ def records(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
 
 
-def find_separator(text: str, known: Collection[str]) -> str:
+def find_separator(text: str, known: Collection[str], header: str) -> str:
     """The one that cuts out the ``known`` names, or the most lines into equally many fields."""
     lines = list(islice(filter(str.strip, io.StringIO(text)), SAMPLED_ROWS))
-    if _is_one_column([line.strip() for line in lines]):
+    if _is_one_column([line.strip() for line in (header, *lines) if line]):
         return ONE_COLUMN
     sample = "".join(lines)
     fits = {separator: _fit(sample, separator, known) for separator in _SEPARATORS}

@@ -147,6 +147,7 @@ def test_drop_at_the_edges(read):
         ("year", 1990 + np.arange(20), "was kept"),
         ("ticket", np.arange(20) * 7 % 20, "was kept"),
         ("ticket", np.arange(20) ** 2, "was kept"),
+        ("voted_no", np.arange(20) ** 2 % 101, ""),
         ("paid", np.arange(20) ** 2 % 101, ""),
         ("body mass index", np.arange(20) ** 2 % 101, ""),
         ("id", np.arange(20) + 0.5, ""),

@@ -67,6 +67,9 @@ SAME = {
     "padding": CLEAN.replace(",", "\0\0,") + "\0\0",
     "mean": CLEAN + "Mean,19274.57,0.623,3.33\n",
     "summaries": CLEAN + "Min,980,-1,0\nStd. dev.,3,2,3\n,Overall mean (n=3):,1,3\nN,3,3,3\nEnd\n",
+    "units below a comment": f"# {HEADER}\nn,EUR,%,n\n{BODY}",
+    "a comment above an index": "# one word for each column\n"
+    + pd.read_csv(io.StringIO(CLEAN)).to_csv(),
     "code fence": f"```csv\n{CLEAN}```\n",
     "footnote": CLEAN + "\nSource: a survey\n",
     "totals": CLEAN + "Total,57823.72,1.869,10\n",
