@@ -51,13 +51,19 @@ class Numbers:
                 raise ValueError(f"the dates of column {shown(column.name)} are unclear; {_ISO}")
             column = replace(column, values=found[0], cells=column.text)
         _note_doubts(column, note)
+        missing = ~(np.abs(column.values) <= LARGEST_VALUE)
         if spoilt := column.spoilt():
             row, cell = spoilt[0]
+            if missing.all():
+                kind = "dates" if self.date_formats else "numbers"
+                raise ValueError(
+                    f"column {shown(column.name)} held {kind}, and now has none; "
+                    f"{column.places(row)} has {shown(cell)}"
+                )
             note(
                 f"has {counted(len(spoilt), 'cell')} with no usable number, counted as missing; "
                 f"the first is {shown(cell)}, on {column.places(row)}"
             )
-        missing = ~(np.abs(column.values) <= LARGEST_VALUE)
         if missing.any():
             marks = ", and a 0/1 feature marks where" * self.marked
             note(f"has {counted(int(missing.sum()), 'missing value')}: the median fills in{marks}")

@@ -48,7 +48,7 @@ def split_cells(text: str, notes: list[str], target: str = "", known: Collection
     if not (cells != "").any():
         raise ValueError("it is empty")
 
-    header, start = _find_header(cells, target)
+    header, start = _find_header(cells, next(iter(known), target))
     named = (row for row, each in enumerate(cells[:SAMPLED_ROWS]) if _lines.has_names(each, known))
     if (row := next(named, header)) != header and row is not None:
         header, start = row, row + 1

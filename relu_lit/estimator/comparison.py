@@ -2,19 +2,22 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
+from sklearn import config_context
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import PoissonRegressor, RidgeCV
 from threadpoolctl import threadpool_limits
 
-from relu_lit._checks import Floats
+from relu_lit._checks import Floats, Integers
 from relu_lit.datasets import Table
 from relu_lit.estimator import DeadNeuronWarning, GLMTronRegressor
+from relu_lit.estimator._columns import column_sizes, unit_of
 from relu_lit.features import relu
 
 RIDGE_PENALTIES = np.logspace(-6, 6, 49)
@@ -22,6 +25,16 @@ POISSON_PENALTIES = np.logspace(2, -4, 7)  # scikit-learn counts these for each 
 ENOUGH_ROWS = 50_000
 FEWEST_ROWS = 4
 _FOLDS = 3
+
+
+class _Origin(NamedTuple):
+    """The way back to the table: X is (table.X[rows][:, columns] − centre) / scale."""
+
+    table: Table
+    rows: Integers
+    columns: Integers
+    centre: Floats
+    scale: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +45,14 @@ class Sample:
     y: Floats
     features: tuple[str, ...]
     unit: float  # what the target was divided by
+    _origin: _Origin = field(default=None, repr=False, kw_only=True)  # type: ignore[assignment]
 
     @classmethod
     def of(
         cls, table: Table, standardise: bool, largest_size: int, rng: np.random.Generator
     ) -> "Sample":
         """Constant features are left out, and so are rows far beyond what any size needs."""
-        X, y = table.X, table.y
+        X, y, rows = table.X, table.y, np.arange(len(table.y))
         if len(y) < FEWEST_ROWS:
             raise ValueError(
                 f"{table.name}: holding rows out needs at least {FEWEST_ROWS}, and it has {len(y)}"
@@ -46,18 +60,21 @@ class Sample:
         if len(y) > (most := max(ENOUGH_ROWS, largest_size * 4 // 3 + 1)):
             rows = rng.choice(len(y), most, replace=False)
             X, y = X[rows], y[rows]
-        varies = _varies(X)
-        if not varies.any():
+        columns = np.flatnonzero(_spread(X))
+        if not columns.size:
             raise ValueError(f"{table.name}: every feature is constant, so nothing can be learned")
-        X = X[:, varies] - X[:, varies].mean(axis=0)
-        X /= X.std(axis=0) if standardise else np.sqrt(np.mean(X**2))
-        unit = float(y.std() if _varies(y) else abs(y[0]) or 1.0)
-        features = tuple(name for name, kept in zip(table.features, varies, strict=True) if kept)
-        return cls(X, y / unit, features, unit)
+        X = X[:, columns]
+        centre, scale = X.mean(axis=0), _spread(X)
+        if not standardise:
+            scale[:] = scale.max() * np.sqrt(np.mean((scale / scale.max()) ** 2))
+        unit = float(_spread(y) or abs(y[0]) or 1.0)
+        features = tuple(table.features[j] for j in columns)
+        origin = _Origin(table, rows, columns, centre, scale)
+        return cls((X - centre) / scale, y / unit, features, unit, _origin=origin)
 
     @property
     def constant_target(self) -> bool:
-        return not _varies(self.y)
+        return not _spread(self.y)
 
     @property
     def training_rows(self) -> int:
@@ -68,9 +85,30 @@ class Sample:
         """Shuffled training rows, and held-out rows."""
         return np.split(rng.permutation(len(self.y)), [self.training_rows])
 
+    def coefficients(self, neuron: GLMTronRegressor) -> pd.DataFrame:
+        """A neuron fitted to this sample, in the table's units. The intercept comes last."""
+        table, _, columns, centre, scale = self._origin
+        coef = np.zeros(len(table.features))
+        coef[columns] = self.unit * neuron.coef_ / scale
+        intercept = self.unit * neuron.intercept_ - centre @ coef[columns]
+        names = [*table.features, "(intercept)"]
+        return pd.DataFrame({"feature": names, "coefficient": [*coef, intercept]})
 
-def _varies(values: Floats) -> Any:
-    return values.std(axis=0) > 1e-12 * np.abs(values).max(axis=0)
+    def predictions(self, neuron: GLMTronRegressor, chosen: Integers) -> pd.DataFrame:
+        """Some rows' labels and predictions in the table's units. Rows of data count from 1."""
+        table, rows = self._origin[:2]
+        chosen = chosen[np.argsort(rows[chosen])]
+        places = rows[chosen] if table.rows is None else table.rows[rows[chosen]]
+        values = places + 1, table.y[rows[chosen]], self.unit * neuron.predict(self.X[chosen])
+        names = ["data row", table.target, f"predicted {table.target}"]
+        return pd.DataFrame(dict(enumerate(values))).set_axis(names, axis=1)
+
+
+def _spread(values: Floats) -> Any:
+    """Each column's standard deviation, at any scale, or 0 where that is only round-off."""
+    sizes = column_sizes(values)
+    spread = (values / unit_of(sizes)).std(axis=0) * unit_of(sizes)
+    return spread * (spread > 1e-12 * sizes)
 
 
 def fit_neuron(X: Floats, y: Floats, seed: int, **options: Any) -> GLMTronRegressor:
@@ -95,7 +133,7 @@ def _poisson_path(X: Floats, y: Floats, held_out: Floats, penalties: Floats) -> 
     for penalty in penalties:
         model.set_params(alpha=penalty).fit(X, y)
         # exp would turn one far-off row into an error that swamps all the others.
-        path.append(np.minimum(model.predict(held_out), y.max()))
+        path.append(np.exp(np.minimum(held_out @ model.coef_ + model.intercept_, np.log(y.max()))))
     return np.array(path)
 
 
@@ -132,7 +170,8 @@ def learning_curves(sample: Sample, sizes: Sequence[int], runs: int, seed: int) 
     ns = np.unique(np.minimum(sizes, sample.training_rows))
     X, y, counts = sample.X, sample.y, bool(sample.y.min() >= 0)
     errors: dict[str, Floats] = {}
-    with threadpool_limits(1):  # the matrices are small, so threads only wait for each other
+    # The matrices are small, so threads only wait for each other, and checks cost more than fits.
+    with threadpool_limits(1), config_context(assume_finite=True, skip_parameter_validation=True):
         for run in range(runs):
             rng = np.random.default_rng([seed, run])
             (training, held), state = sample.split(rng), int(rng.integers(2**32))

@@ -54,9 +54,16 @@ class Symmetry(NamedTuple):
 
     @property
     def violated(self) -> bool:
-        """The worst direction shows one skewed feature, and the mean shows many mild ones."""
-        excess = [f(self.shares) - f(self.copies, axis=1).max() for f in (np.max, np.mean)]
-        return bool(max(excess) > 1e-9)
+        """Whether the table outdoes every copy, as up to one symmetric table in 20 does."""
+        return self.exceeds_chance(1)
+
+    def exceeds_chance(self, factor: float) -> bool:
+        """Whether the table is further from ½ than every copy, by this factor.
+
+        The worst direction shows one skewed feature, and the mean shows many mild ones.
+        """
+        table, copies = self.shares - 1 / 2, self.copies - 1 / 2
+        return any(f(table) > factor * f(copies, axis=1).max() + 1e-9 for f in (np.max, np.mean))
 
 
 def symmetry(X: Floats, rng: np.random.Generator) -> Symmetry:

@@ -57,6 +57,7 @@ def test_what_is_guessed_is_a_warning(read, file, row, encoded, doubt):
         ("town,ages,when\nOslo,1,01/01/1970\n", "no column is named 'age'; did you mean 'ages'"),
         ("town,age,age,when\nOslo,1,2,01/01/1970\n", "'age' 2 times"),
         ("town,age,when\nOslo,1,40/40/1970\n", "dates of column 'when' are unclear"),
+        ("town,age,when\nOslo,1,44269\n", "'when' held dates, and now has none; line 2"),
         ("1,2\n3,4\n", "2 columns without names"),
     ],
 )
@@ -108,6 +109,12 @@ def test_new_rows_keep_the_decimal_mark_unless_they_show_another(read, file):
     assert table.encode(file("a,b\n1.234,1\n")).tolist() == [[1.234, 1]]
     with pytest.raises(ValueError, match="set decimal"):
         table.encode(file("a\tb\n1.234\t1.5\n"))
+
+
+def test_a_row_of_units_is_no_new_row(read, file):
+    table = read("a,b,visits\n1,5,1\n7,2,2\n")
+    with pytest.warns(UserWarning, match="Line 2 is not data"):
+        assert table.encode(file("a,b\nkg,m\n3,4\n")).tolist() == [[3, 4]]
 
 
 def test_one_column_of_text(read, file):

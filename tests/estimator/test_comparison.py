@@ -34,3 +34,14 @@ def test_common_units_and_the_cap_on_rows():
     assert len(found.y) == 50_000
     assert (variances.mean(), found.y.var()) == pytest.approx((1, 1))
     assert variances[1] / variances[0] == pytest.approx(1e4, rel=0.05)
+
+
+@pytest.mark.parametrize("standardise", [True, False])
+def test_tiny_units_give_the_same_sample(standardise):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((30, 2)) * [1, 100] + 5, rng.random(30)
+    usual, tiny = (
+        Sample.of(Table("t", X * unit, y * unit, ("a", "b"), "y", ()), standardise, 10, rng)
+        for unit in (1, 1e-170)
+    )
+    assert np.c_[tiny.X, tiny.y] == pytest.approx(np.c_[usual.X, usual.y])

@@ -26,11 +26,14 @@ def test_an_exponential_has_its_known_share(rng):
     found = empirical.symmetry(centred(rng.exponential(size=(20_000, 1))), rng)
     assert found.shares == pytest.approx(2 / np.e, abs=0.01)  # ∫₁^∞ (t − 1)² e^(−t) dt
     assert found.violated
+    assert found.exceeds_chance(10)
 
 
 def test_symmetric_laws_seldom_raise_the_alarm(rng):
     tables = [centred(rng.standard_t(5, (100, 3))) for _ in range(100)]
-    assert sum(empirical.symmetry(X, rng).violated for X in tables) <= 12  # 5 are expected
+    found = [empirical.symmetry(X, rng) for X in tables]
+    assert sum(each.violated for each in found) <= 12  # 5 are expected
+    assert not any(each.exceeds_chance(2) for each in found)
 
 
 def test_alpha_and_beta_match_a_scan_of_the_plane(rng):

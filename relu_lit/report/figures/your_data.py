@@ -53,12 +53,6 @@ def introduction(table: Table, sample: Sample) -> str:
     used = set(sample.features)
     if constant := [name for name in table.features if name not in used]:
         notes.append(f"Constant features were left out: {_names(constant)}.")
-    counting = (np.diff(table.X, axis=0) == 1).all(axis=0)
-    if counters := [name for name, counts in zip(table.features, counting, strict=True) if counts]:
-        notes.append(
-            f"These count up by one, like a row number or an identifier: {_names(counters)}. "
-            "They are used as features, so remove them from the file if they are not."
-        )
     if sample.constant_target:
         notes.append("The target is constant, so it keeps variance 0 and there is little to learn.")
     if negative := int(np.sum(sample.y < 0)):
@@ -190,6 +184,12 @@ def comparison(errors: xr.DataArray) -> str:
     )
 
 
+def first_coefficients(coefficients: pd.DataFrame) -> pd.DataFrame:
+    """As many as suit a page, and the intercept."""
+    shown = pd.concat([coefficients[:-1][: 2 * _LISTED], coefficients[-1:]], ignore_index=True)
+    return shown.assign(feature=shown.feature.map(escape))
+
+
 def planned(plans: Mapping[float, Plan], rows: int) -> pd.DataFrame:
     columns = {
         "excess risk": list(plans),
@@ -198,6 +198,50 @@ def planned(plans: Mapping[float, Plan], rows: int) -> pd.DataFrame:
         "the table has as many rows": [plan.n <= rows for plan in plans.values()],
     }
     return pd.DataFrame(columns)
+
+
+def asymmetry(found: Symmetry) -> str:
+    if found.exceeds_chance(2):
+        finding = r"The table is over twice as far from $\frac12$ as any copy, too far for chance."
+    elif found.violated:
+        finding = (
+            "The table outdoes every copy, but so does up to one symmetric table in 20. "
+            "This is a sign of asymmetry, and no proof."
+        )
+    else:
+        finding = "So this could be chance."
+    return (
+        f"In the table, the heavier side holds {found.shares.mean():.1%} on average and "
+        f"{found.shares.max():.1%} at worst. No copy exceeds {found.copies.mean(axis=1).max():.1%} "
+        f"on average, or {found.copies.max():.1%} at worst. {finding}"
+    )
+
+
+def failure(sample: Sample, predictions: Floats) -> str:
+    """Why a neuron with these predictions is of no use, and what to do; or nothing."""
+    unreachable = np.mean(np.minimum(sample.y, 0) ** 2)
+    if predictions.any() and unreachable <= sample.y.var():
+        return ""
+    cause = "the neuron is dead, and predicts 0 on every row"
+    if predictions.any():
+        cause = "the target is so far below 0 that every neuron does worse than the mean"
+    advice = "The target has too few positive values to learn from. Name another."
+    if sample.y.min() < 0 and not sample.constant_target:
+        advice = (
+            "A ReLU is never negative, so change the sign of the target, or add a constant that "
+            f"lifts its least value, {rounded(sample.y.min() * sample.unit)}, to 0. Then run again."
+        )
+    return f"**The fit failed:** {cause}. {advice}"
+
+
+def conclusion(errors: xr.DataArray) -> str:
+    """The held-out errors at the largest size, from the best method to the worst."""
+    means = errors.isel(n=-1).mean("run").to_series().round(9).sort_values(kind="stable")
+    listed = "\n".join(f"- {label(method)}: {rounded(error)}" for method, error in means.items())
+    return (
+        f"Mean squared error on held-out rows, after {int(errors.n[-1])} training rows, "
+        f"as a share of the target's variance:\n\n{listed}"
+    )
 
 
 def most_lopsided(sample: Sample) -> str:
@@ -215,14 +259,17 @@ def most_lopsided(sample: Sample) -> str:
     )
 
 
-def coverage(asymmetric: bool, misfit: bool, tails: float, n: int, rank: int) -> str:
-    """``tails`` is the table's α over that of a Gaussian table of the same shape."""
+def coverage(
+    asymmetric: bool, misfit: bool, tails: float, n: int, rank: int, clear: bool = True
+) -> str:
+    """``tails`` is the table's α over a Gaussian table's. An asymmetry may not be ``clear``."""
     # With few rows, a neuron of the right form may still be fitted badly.
     few = n < max(200, 10 * rank)
     labels, misspecified = "the paper's neuron does not fit its labels", misfit and not few
     if asymmetric:
+        verb, found = ("do", "are not symmetric") if clear else ("may", "show signs of asymmetry")
         return (
-            "**The paper's theorems do not cover this table.** Its features are not symmetric"
+            f"**The paper's theorems {verb} not cover this table.** Its features {found}"
             f"{f', and {labels}' * misspecified}. The algorithms still run, but only held-out rows "
             "can say how well."
         )

@@ -1,13 +1,18 @@
 """The chapter's own cells, run in this process on tables at the edges."""
 
+import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from relu_lit.estimator.comparison import Sample
 from relu_lit.report import chapter
+from relu_lit.report.figures.your_data import asymmetry, coverage, failure
+from relu_lit.theory.empirical import Symmetry
 
 NOTEBOOK = Path(__file__).parents[3] / "book" / "your_data.ipynb"
 
@@ -19,7 +24,15 @@ pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def run(tmp_path, monkeypatch):
     """Run the chapter on a table, and return its Markdown."""
     shown = []
-    monkeypatch.setattr(chapter, "display", lambda bundle, **_: shown.append(bundle))
+    kept = {}
+
+    def display(bundle, metadata, raw):
+        shown.append(bundle)
+        kept.update(metadata["relu_lit"])
+        if table := kept.pop("table", None):
+            kept[table["name"]] = pd.read_csv(io.StringIO(table["csv"]))
+
+    monkeypatch.setattr(chapter, "display", display)
     monkeypatch.setattr(chapter, "_encoded", lambda plot, *_, **__: "")
 
     def run(X, y, columns=None, file="t.csv", **parameters):
@@ -33,6 +46,7 @@ def run(tmp_path, monkeypatch):
             exec(source, namespace)
         return "\n".join(bundle.get("text/markdown", "") for bundle in shown)
 
+    run.kept = kept
     return run
 
 
@@ -48,6 +62,9 @@ def test_the_papers_own_model_raises_no_alarm(run):
     assert "We found no violation" in text
     assert "GLM-tron beats the mean and clipped ridge" in text
     assert "Poisson regression cannot be fitted" in text
+    assert re.search(
+        r"no violation.*- clipped ridge: 0.*- the mean: ", run.kept["conclusion"], re.S
+    )
 
 
 def test_skewed_features_are_not_covered(run):
@@ -109,7 +126,37 @@ def test_one_empty_cell_is_named_and_not_taken_for_a_misfit(run):
     assert "does not fit its labels" not in text
 
 
-def test_a_row_number_is_pointed_out(run):
-    X, clean, noise = gaussian(60, 2)
-    text = run(np.c_[1000 + np.arange(60), X], clean + noise, columns=["id", "a", "b", "y"])
-    assert "or an identifier: “id”" in text
+def test_the_saved_coefficients_give_the_saved_predictions(run):
+    Z, clean, _ = gaussian(100, 3)
+    X, y = np.c_[np.arange(100), Z * [50, 0, 1] + 1000], 7 * clean
+    y[0] = np.nan
+    text = run(X, y, columns=["id", "a", "same", "b", "cost"], drop="b")
+    assert "left out as an identifier" in text
+    coefficients, held = run.kept["coefficients"], run.kept["predictions"]
+    assert coefficients.feature.tolist() == ["a", "same", "(intercept)"]
+    rows, (*coef, intercept) = held["data row"] - 1, coefficients.coefficient
+    assert held.cost.values == pytest.approx(y[rows])
+    predictions = np.maximum(X[rows, 1:3] @ coef + intercept, 0)
+    assert held["predicted cost"].values == pytest.approx(predictions)
+    assert np.mean((predictions - y[rows]) ** 2) < 0.1 * y[rows].var()
+
+
+def test_a_dead_neuron_says_what_to_do_and_plans_nothing(run):
+    X, _, _ = gaussian(40, 2)
+    text = run(X, X[:, 0] - 9)
+    assert re.match("..The fit failed.*neuron is dead.*change the sign", run.kept["conclusion"])
+    assert "samples $N$" not in text
+    assert "coefficients" not in run.kept
+
+
+def test_a_living_neuron_fails_if_none_can_beat_the_mean():
+    X, y = np.eye(3), np.array([-4.0, -4.0, 1.0])
+    assert "worse than the mean" in failure(Sample(X, y, (), 1.0), np.maximum(y, 0))
+    assert not failure(Sample(X, y + 3, (), 1.0), np.maximum(y + 3, 0))
+
+
+def test_a_slight_asymmetry_is_not_called_certain():
+    copies = np.array([[0.50, 0.54], [0.51, 0.52]])
+    assert "one symmetric table in 20" in asymmetry(Symmetry(np.array([0.5, 0.55]), copies))
+    assert "too far for chance" in asymmetry(Symmetry(np.array([0.5, 0.6]), copies))
+    assert "may not cover" in coverage(True, False, 1.0, 1000, 2, clear=False)
