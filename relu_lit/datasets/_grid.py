@@ -183,7 +183,9 @@ def _find_header(cells: Cells, target: str) -> tuple[int | None, int]:
     if merit(best := max(candidates, key=merit))[0]:
         header = best
     start = header + 1
-    while start < first and words[start] and not numbers[start]:  # units, or a second header
+    while start < first and not numbers[start]:  # units, or a second header
+        if not (words[start] or (not any(top[start]) and words[start:first].any())):
+            break
         if words[start] == 1 and any(map(is_number, " ".join(edges[start, numeric]).split())):
             break  # a spoilt value, such as "about 12"
         start += 1
