@@ -1,4 +1,4 @@
-"""Reading your own tables and vectors from CSV, TXT, NPY and NPZ files."""
+"""Reading your own tables and vectors from CSV, TXT, NPY and NPZ files, or a DataFrame."""
 
 from relu_lit.datasets._table import Table, rand_health, read_table
 from relu_lit.datasets._vector import read_vector

@@ -1,7 +1,6 @@
 """Which records of a text are the table: its header, and the lines above and below the data."""
 
 import csv
-import math
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -73,7 +72,7 @@ def split_cells(text: str, notes: list[str], target: str = "", known: Collection
         body = body[:, 1:]
     else:
         _check_widths(cells, widths, lines, first, range(start, stop))
-    if header is not None and not any(map(_is_word, names[1:])) and any(map(is_number, names)):
+    if header is not None and sum(map(_is_word, names)) < sum(map(is_number, names)):
         notes.append(
             f"Line {lines[header]} holds numbers, but they look like names of columns and were "
             "taken as the header. If they are data, put a header above them."
@@ -203,10 +202,11 @@ def _counts_columns(row: Cells) -> bool:
 
 
 def _labels_columns(rows: Cells) -> bool:
-    """Whether the first row is a word, and then rising numbers that are far from those below."""
-    if len(rows) < 3 or not _is_word(rows[0, 0]) or rows.shape[1] < 4:
+    """Whether the first row has a word, and numbers in order that are far from those below."""
+    numbered = [j for j, cell in enumerate(rows[0]) if is_number(cell)]
+    if len(rows) < 3 or len(numbered) < 3 or not any(map(_is_word, rows[0])):
         return False
-    values = np.vectorize(_value)(rows[:, 1:])
+    values = np.vectorize(_value)(rows[:, numbered])
     top, low, high = values[0], values[1:].min(axis=0), values[1:].max(axis=0)
     far = np.maximum(top - high, low - top) > 10 * (high - low)
     return bool(far.all() and len(set(np.sign(np.diff(top))) - {0}) == 1)
@@ -247,16 +247,19 @@ def _adds_up(rows: Cells) -> bool:
     numeric = [j for j, cell in enumerate(last) if is_number(cell)]
     if len(above) < 4 or len(numeric) < 2 or numeric[0] == 0:
         return False
-    sums, means, fractional = True, True, False
+    sums, means, telling = True, True, 0
     for j in numeric:
         value, values = _value(last[j]), np.vectorize(_value)(above[:, j])
-        values = values[np.isfinite(values)]
-        total, fractional = math.fsum(values), fractional or value not in values
-        sums &= math.isclose(value, total, rel_tol=1e-3)
-        means &= math.isclose(value * len(values), total, rel_tol=1e-3, abs_tol=0.005 * len(values))
+        values = values[np.abs(values) < 1e100]
+        if not values.size:
+            return False
+        rounding = 0.01 * values.std() + 1e-12 * abs(values.sum())
+        sums &= abs(value - values.sum()) <= rounding
+        means &= abs(value - values.mean()) <= rounding
         if not (sums or means):
             return False
-    return fractional
+        telling += value not in values
+    return telling >= 2  # one column can match by chance
 
 
 def _check_widths(cells: Cells, widths: Integers, lines: Integers, first: int, rows: range) -> None:

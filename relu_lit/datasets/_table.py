@@ -32,7 +32,10 @@ class _Layout(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Finite features ``X`` and labels ``y``. ``notes`` lists all that was changed or left out."""
+    """Finite features ``X`` and labels ``y``. ``notes`` lists all that was changed or left out.
+
+    Rows without a label are gone, so ``rows`` has each row's place in the source's data, from 0.
+    """
 
     name: str
     X: Floats = field(repr=False)
@@ -41,7 +44,6 @@ class Table:
     target: str
     notes: tuple[str, ...]
     rows: _checks.Integers | None = field(default=None, repr=False, kw_only=True)
-    """Each row's place among the source's rows of data, from 0. Rows without a label are gone."""
     _layout: _Layout | None = field(default=None, repr=False, kw_only=True)
 
     def encode(self, path: Source, *, decimal: str = "auto") -> Floats:

@@ -166,6 +166,12 @@ def test_a_summary_in_any_language_is_known_by_its_numbers(read, last, kept):
     assert ("Line 6 is not data" in table.notes[0]) != kept
 
 
+@pytest.mark.parametrize(("centre", "spread"), [(0, 1e-5), (1.7e9, 60), (0, 1)])
+def test_an_ordinary_last_row_is_no_summary(read, centre, spread):
+    for values in centre + spread * np.random.default_rng(0).standard_normal((20, 6, 2)):
+        assert len(read(pd.DataFrame(values, [*"abcdef"], ["x", "visits"]).to_csv()).y) == 6
+
+
 @pytest.mark.parametrize(
     ("cell", "value"),
     [
@@ -206,6 +212,7 @@ def test_wavelengths_as_names(read, first):
     rows = f"{first},0.1,0.3,0.2\n{first},0.4,0.1,0.5\n{first},0.2,0.2,0.6\n"
     table = read("sample,400,410,425\n" + rows, "")
     assert (table.target, table.y.tolist()) == ("425", [0.2, 0.5, 0.6])
+    assert read("400,410,420,y\n.1,.2,.3,1\n.2,.4,.1,0\n", "").features == ("400", "410", "420")
 
 
 @pytest.mark.parametrize("words", ["Y N", "yes NO", "t f"])
