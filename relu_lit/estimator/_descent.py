@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
 
 from relu_lit._checks import Floats, Integers
@@ -15,6 +16,7 @@ from relu_lit.training import DivergenceWarning, leak_of, train
 Matrix = Any  # a dense array, or a sparse one in CSR form
 
 _BLOCK = 2**20  # entries gathered at a time
+_STEPS = 2**14
 _BLOW_UP = 100  # scores this many times the labels' size have diverged, even if they are finite
 
 
@@ -52,7 +54,8 @@ def descend(
         for start in range(0, len(order), length):
             block = order[start : start + length]
             if np.isfinite(w).all():
-                w = train(rows[block], y[block], w, stepsizes[start : start + length], algorithm)
+                steps = stepsizes[start : start + length]
+                w = train(rows.take(block, 0), y[block], w, steps, algorithm)
     return w
 
 
@@ -69,10 +72,10 @@ def passes(
     n, w = len(y), w0
     lengths, multipliers = STEP_DECAY.phases(epochs * n)
     ends, steps = np.cumsum(lengths), (stepsize or safe_stepsize(rows)) * multipliers
-    for epoch in range(epochs):
-        phase = np.searchsorted(ends, np.arange(epoch * n, (epoch + 1) * n), side="right")
-        order = np.arange(n) if rng is None else rng.permutation(n)
-        w = descend(rows, y, w, steps[phase], algorithm, order)
+    for batch in gen_batches(epochs, max(1, _STEPS // n)):  # a short pass is not worth a call
+        phase = np.searchsorted(ends, np.arange(batch.start * n, batch.stop * n), side="right")
+        orders = [np.arange(n) if rng is None else rng.permutation(n) for _ in range(epochs)[batch]]
+        w = descend(rows, y, w, steps[phase], algorithm, np.concatenate(orders))
     check_stable(rows, y, w0, w, stepsize)
     return w
 
