@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms
 
 from relu_lit._checks import Floats, Integers
@@ -15,6 +16,7 @@ from relu_lit.training import DivergenceWarning, leak_of, train
 Matrix = Any  # a dense array, or a sparse one in CSR form
 
 _BLOCK = 2**20  # entries gathered at a time
+_STEPS = 2**14
 _BLOW_UP = 100  # scores this many times the labels' size have diverged, even if they are finite
 
 
@@ -24,6 +26,13 @@ def with_ones(X: Matrix, intercept: bool) -> Matrix:
         return X
     ones = np.ones((X.shape[0], 1))
     return sparse.hstack([X, ones], format="csr") if sparse.issparse(X) else np.hstack([X, ones])
+
+
+def weigh(rows: Matrix, roots: Floats) -> Matrix:
+    """ReLU(cz) = c ReLU(z), so a row and its label times √v take v times the step."""
+    if (roots == 1).all():
+        return rows
+    return sparse.diags_array(roots) @ rows if sparse.issparse(rows) else rows * roots[:, None]
 
 
 def safe_stepsize(rows: Matrix) -> float:
@@ -45,7 +54,8 @@ def descend(
         for start in range(0, len(order), length):
             block = order[start : start + length]
             if np.isfinite(w).all():
-                w = train(rows[block], y[block], w, stepsizes[start : start + length], algorithm)
+                steps = stepsizes[start : start + length]
+                w = train(rows.take(block, 0), y[block], w, steps, algorithm)
     return w
 
 
@@ -62,10 +72,10 @@ def passes(
     n, w = len(y), w0
     lengths, multipliers = STEP_DECAY.phases(epochs * n)
     ends, steps = np.cumsum(lengths), (stepsize or safe_stepsize(rows)) * multipliers
-    for epoch in range(epochs):
-        phase = np.searchsorted(ends, np.arange(epoch * n, (epoch + 1) * n), side="right")
-        order = np.arange(n) if rng is None else rng.permutation(n)
-        w = descend(rows, y, w, steps[phase], algorithm, order)
+    for batch in gen_batches(epochs, max(1, _STEPS // n)):  # a short pass is not worth a call
+        phase = np.searchsorted(ends, np.arange(batch.start * n, batch.stop * n), side="right")
+        orders = [np.arange(n) if rng is None else rng.permutation(n) for _ in range(epochs)[batch]]
+        w = descend(rows, y, w, steps[phase], algorithm, np.concatenate(orders))
     check_stable(rows, y, w0, w, stepsize)
     return w
 
@@ -86,7 +96,9 @@ def start(rows: Matrix, y: Floats, intercept: bool, algorithm: str, rng: Any) ->
     """The best constant. SGD cannot leave w = 0, so without an intercept it starts at random."""
     w = np.zeros(rows.shape[1])
     if intercept:
-        w[-1] = np.maximum(y, 0).mean()
+        w[-1] = 1
+        constant = rows @ w  # ones, unless the rows are weighted
+        w[-1] = constant @ np.maximum(y, 0) / (constant @ constant)
     elif algorithm == "sgd":
         w = 0.1 * np.abs(y).mean() * np.sqrt(safe_stepsize(rows)) * rng.standard_normal(len(w))
         w *= 1 if y @ (rows @ w) >= 0 else -1
