@@ -1,7 +1,7 @@
 format: jb-book
 root: index
 parts:
-  - caption: Chapters
+  - caption: The paper
     chapters:
       - file: book/problem
       - file: book/landscape
@@ -9,6 +9,10 @@ parts:
       - file: book/well_specified
       - file: book/misspecified
       - file: book/sgd_comparison
+  - caption: Beyond the paper
+    chapters:
+      - file: book/learning_curves
+      - file: book/your_rule
       - file: book/your_data
   - caption: Reference
     chapters:

@@ -1,4 +1,4 @@
-"""``predict`` against ``simulate`` on random settings. `--write` updates the page on performance."""
+"""``predict`` against ``simulate`` on random settings. `--write` updates the book's page."""
 
 import argparse
 import warnings
@@ -64,7 +64,10 @@ def settings(count: int, seed: int) -> Iterator[Setting]:
         noise = between(0.03, 1) * (rng.random() < 0.85)
         spread = between(0.03, 1)
         w0 = rl.RandomStart(spread) if rng.random() < 0.7 else spread * rng.standard_normal(d)
-        problem, schedule = rl.Problem(features, teacher, noise, labels=labels), SCHEDULES[rng.integers(4)]
+        problem, schedule = (
+            rl.Problem(features, teacher, noise, labels=labels),
+            SCHEDULES[rng.integers(4)],
+        )
         yield Setting(problem, w0, int(between(100, 8000)), between(0.01, 0.5), schedule)
 
 
@@ -116,7 +119,8 @@ def report(frame: pd.DataFrame) -> str:
             f"The others have a median standard error of {judged.standard_error.median():.1%}.",
             table(header, rows),
             table(["Worst cases", "Setting", "Predicted ÷ simulated", "Warned"], worst),
-            f"The warning was given in {warned.sum()} judged cases, of which {(off & warned).sum()} "
+            f"The warning was given in {warned.sum()} judged cases, of which "
+            f"{(off & warned).sum()} "
             f"were more than 12% off. It missed {(off & ~warned).sum()} that were.",
         ]
     )

@@ -32,7 +32,7 @@ def gated(prediction: float, label: float) -> float:
 
 
 def residual_step(w: Floats, state: Floats, x: Floats, y: float, stepsize: float, t: int) -> None:
-    w += stepsize * (y - max(x @ w, 0.0)) * x
+    w += stepsize * (y - max(float(x @ w), 0.0)) * x
 
 
 def gated_step(w: Floats, state: Floats, x: Floats, y: float, stepsize: float, t: int) -> None:

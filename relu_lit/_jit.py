@@ -15,7 +15,9 @@ VECTORISE = {"reassoc", "contract"}  # the fast-math flags that leave inf and Na
 def _digest() -> str:
     """Of every source file that compiled code can call into, or take a constant from."""
     package = Path(__file__).parent
-    paths = (path for folder in (".", "_engine", "theory") for path in package.glob(f"{folder}/*.py"))
+    paths = (
+        path for folder in (".", "_engine", "theory") for path in package.glob(f"{folder}/*.py")
+    )
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest()
 
 
@@ -41,13 +43,13 @@ class _Cache(FunctionCache):
             super().save_overload(signature, compiled)
 
 
-def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+def jit(cache: bool = True, **options: Any) -> Callable[[Callable[..., Any]], Any]:
     """``numba.njit`` without the GIL, cached on disk wherever a cache can be written."""
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
         with suppress(RuntimeError):  # a read-only install with no writable home
-            compiled._cache = _Cache(function)
+            compiled._cache = _Cache(function) if cache else compiled._cache
         return compiled
 
     return compile_lazily

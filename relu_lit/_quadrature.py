@@ -49,7 +49,8 @@ def _refined(labels: Link, scale: float, edges: Floats, order: int) -> Floats:
         edges = np.union1d(edges, low)
         if len(edges) > MOST_PANELS:
             raise ValueError(
-                "labels vary too wildly to be integrated; they must be a fixed function of x·w_star, "
+                "labels vary too wildly to be integrated; they must be a fixed function of "
+                "x·w_star, "
                 "with any randomness in noise_std"
             )
     return edges
@@ -64,7 +65,9 @@ class NormalRule(NamedTuple):
     rests: Floats
 
     @classmethod
-    def of(cls, labels: Link, scale: float, edges: Floats | None = None, order: int = ORDER) -> "NormalRule":
+    def of(
+        cls, labels: Link, scale: float, edges: Floats | None = None, order: int = ORDER
+    ) -> "NormalRule":
         """Panels shrink towards 0, where a student that is nearly parallel to v has its kink."""
         if edges is None:
             edges = np.r_[0, 0.5 ** np.arange(30, 0, -1), 1:13]

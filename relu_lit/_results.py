@@ -1,7 +1,7 @@
-"""What every labelled result carries: its sizes, and how it was made, in types that netCDF takes."""
+"""What every labelled result carries: its sizes, and how it was made, in types fit for netCDF."""
 
-from importlib import metadata
 from functools import cache
+from importlib import metadata
 from typing import Any
 
 import xarray as xr
@@ -17,7 +17,9 @@ _release = cache(metadata.version)
 
 
 def size_axis(sizes: Integers) -> xr.Variable:
-    return xr.Variable("n", sizes, encoding={"dtype": "f8"} if sizes.max() > LARGEST_INTEGER else {})
+    return xr.Variable(
+        "n", sizes, encoding={"dtype": "f8"} if sizes.max() > LARGEST_INTEGER else {}
+    )
 
 
 def provenance(

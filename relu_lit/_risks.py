@@ -158,7 +158,7 @@ class InThePlane(Risks):
         return along, across / np.sqrt(features.squared_norm(across))
 
     def _best_on_the_line(self) -> tuple[float, float]:
-        """The least risk with nothing across, and its length along. Each half-line is a parabola."""
+        """The least risk with nothing across, and where. Each half-line is a parabola."""
         z, weights, slopes, rests = self.rule
         found = []
         for side, sign in enumerate((1, -1)):
@@ -215,7 +215,10 @@ class InThePlane(Risks):
         residual = (along * on - slopes) * z - rests + moved
         mass = np.tile(self.rule.weights, 2)[:, None] * weights * residual**2
         # One standard normal more stands for all the directions outside the plane.
-        moments, mixed = np.diag([np.sum(mass * part**2) for part in (z, g, 1)]), np.sum(mass * z * g)
+        moments, mixed = (
+            np.diag([np.sum(mass * part**2) for part in (z, g, 1)]),
+            np.sum(mass * z * g),
+        )
         moments[0, 1] = moments[1, 0] = mixed
         return float(np.linalg.eigvalsh(moments[:rank, :rank])[-1])
 
@@ -280,7 +283,7 @@ class HeldOut(Risks):
         return w, float(self.risk(w))
 
     def least_squares(self) -> Floats:
-        return np.linalg.lstsq(self.features.rows, self._labels)[0]
+        return np.linalg.lstsq(self.features.rows, self._labels)[0].astype(float)
 
     def noise_level(self, w: Floats) -> float:
         self.features._unknown("fourth moments")

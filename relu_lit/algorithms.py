@@ -89,7 +89,7 @@ def sgd(prediction: float, label: float) -> float:
     return (label - max(prediction, 0.0)) * (prediction > 0)
 
 
-@jit(fastmath=VECTORISE)
+@jit(fastmath=VECTORISE, forceinline=True)
 def step(rule: Rule, w: Floats, x: Floats, y: float, stepsize: float) -> None:
     """w ← w + γ·rule(x·w, y)·x, in place."""
     prediction = 0.0

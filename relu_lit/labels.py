@@ -50,7 +50,7 @@ class Labels:
 
     def __call__(self, z: ArrayLike) -> Floats:
         slope, intercept = self.pieces(z)
-        return slope * z + intercept
+        return slope * np.asarray(z) + intercept
 
     def __repr__(self) -> str:
         return str(self.name)

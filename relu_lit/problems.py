@@ -109,7 +109,7 @@ class Problem:
         return np.maximum(self._noiseless_risk(w) - least, 0.0)
 
     def held_out_score(self, w: ArrayLike) -> tuple[Floats, Floats]:
-        """For ``Sampled`` features: the excess risk on the held-out draws, and its standard error."""
+        """On ``Sampled`` features: the held-out excess risk, and its standard error."""
         if not isinstance(self.risks, _risks.HeldOut):
             _checks.refuse("features", self.features, "Sampled for a held-out score")
         with np.errstate(over="ignore", invalid="ignore"):

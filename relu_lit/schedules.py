@@ -27,7 +27,7 @@ class Phases(NamedTuple):
     def between(self, first: int, stop: int) -> "Phases":
         """The part from step ``first`` up to step ``stop``, counting from 0."""
         lengths = np.diff(np.clip(np.cumsum(self.lengths), first, stop), prepend=first)
-        return Phases(lengths[lengths > 0], self.multipliers[lengths > 0])
+        return Phases(lengths[lengths > 0].astype(np.int64), self.multipliers[lengths > 0])
 
 
 def effective_size(n: int) -> int:

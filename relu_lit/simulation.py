@@ -148,7 +148,11 @@ def _run(
     workers: int | None,
     executor: Executor | None,
 ) -> xr.DataArray:
-    problem, runs, horizon = study.problem, _checks.count("runs", runs), _checks.horizon(horizon, study.sizes)
+    problem, runs, horizon = (
+        study.problem,
+        _checks.count("runs", runs),
+        _checks.horizon(horizon, study.sizes),
+    )
     workers = _affordable_workers(study, runs, schedule, _check_workers(workers, executor))
     lengths = study.sizes.tolist()[: 1 if horizon else None]
     study = replace(study, phases=[schedules.phases(schedule, n, horizon) for n in lengths])
@@ -230,7 +234,9 @@ def _warn_of_divergence(values: Floats, study: Study) -> None:
     diverged = np.isinf(values)
     if diverged.any():
         smallest = study.stepsizes[diverged.any(axis=(0, 1, 3))].min()
-        which = [each for each, lanes in zip(study.algorithms, diverged, strict=True) if lanes.any()]
+        which = [
+            each for each, lanes in zip(study.algorithms, diverged, strict=True) if lanes.any()
+        ]
         message = (
             f"{diverged.sum()} of {diverged.size} results overflowed and are inf; "
             f"the smallest stepsize that diverged is {smallest:g}{divergence_hint(which)}"

@@ -4,7 +4,6 @@ import math
 import warnings
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -115,13 +114,13 @@ def trajectory(
     return _report_overflow(path, steps, algorithm)
 
 
-@jit()
+@jit(_nrt=False)  # at d = 10, counting references to each row would double the time
 def one_pass(rule: Rule, w: Floats, X: Floats, y: Floats, stepsizes: Floats) -> None:
     for t in range(len(X)):
         step(rule, w, X[t], y[t], stepsizes[t])
 
 
-@jit()
+@jit(_nrt=False)
 def _record(rule: Rule, X: Floats, y: Floats, stepsizes: Floats, path: Floats) -> None:
     for k, t in np.ndindex(y.shape):
         for i in range(path.shape[2]):
@@ -130,7 +129,7 @@ def _record(rule: Rule, X: Floats, y: Floats, stepsizes: Floats, path: Floats) -
 
 
 # These two are compiled for each update, so they cannot be cached.
-@numba.njit(nogil=True)
+@jit(cache=False)
 def _one_pass_of(
     update: Any, w: Floats, X: Floats, y: Floats, stepsizes: Floats, state: Floats, done: int
 ) -> None:
@@ -138,7 +137,7 @@ def _one_pass_of(
         update(w, state, X[t], y[t], stepsizes[t], done + t + 1)
 
 
-@numba.njit(nogil=True)
+@jit(cache=False)
 def _record_update(
     update: Any, X: Floats, y: Floats, stepsizes: Floats, path: Floats, state: Floats
 ) -> None:

@@ -66,7 +66,9 @@ def draw_normal(
             for t in range(WIDTH):
                 state = streams.normals(state, rows, t, d + 1)
                 noise[run, block, t] = rows[t, d]
-            store(z, (run, block), _make_block(rows, scale, teacher, X[run, block], gram[run, block]))
+            store(
+                z, (run, block), _make_block(rows, scale, teacher, X[run, block], gram[run, block])
+            )
         streams.pause(states, run, state)
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from relu_lit._checks import Floats, Integers
@@ -92,7 +91,7 @@ class Packed:
         return self.source.law.from_axes(out)
 
 
-@numba.njit(nogil=True)  # compiled for each update, so it cannot be cached
+@jit(cache=False)  # compiled for each update, so it cannot be cached
 def _apply(
     update: Any,
     samples: tuple[Floats, Floats, Floats, Floats],

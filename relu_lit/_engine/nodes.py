@@ -36,7 +36,12 @@ def _gauss_rules(order: int) -> tuple[Floats, Floats]:
     """Golub and Welsch's construction, from Stieltjes's recurrence on a fine grid."""
     cuts = np.linspace(-REACH, REACH, CUTS)
     g, mass = normal_panels(np.linspace(-10, cuts, 5, axis=1))
-    jacobi, before, now, link = np.zeros((CUTS, order, order)), 0 * g, 0 * g + 1, np.zeros((CUTS, 1))
+    jacobi, before, now, link = (
+        np.zeros((CUTS, order, order)),
+        0 * g,
+        0 * g + 1,
+        np.zeros((CUTS, 1)),
+    )
     total = mass.sum(axis=1, keepdims=True)
     for k in range(order):
         jacobi[:, k, k : k + 1] = centre = np.sum(mass * g * now**2, 1, keepdims=True) / total
@@ -60,7 +65,10 @@ def make(labels: Link, scale: float, σ: float, linear: bool) -> Nodes:
     bulk = np.array([0.25, 1, 2, 3.2, 4.6, 7.5])
     rough, fine = unfolded(bulk, 3), unfolded(bulk, 7)
     parts = [
-        np.c_[unfolded(np.r_[0, 0.25 ** np.arange(k + 1, 0, -1)], 3 + (k > 1)), fine if k > 1 else rough]
+        np.c_[
+            unfolded(np.r_[0, 0.25 ** np.arange(k + 1, 0, -1)], 3 + (k > 1)),
+            fine if k > 1 else rough,
+        ]
         for k in range(LEVELS)
     ]
     parts = [part[:, part[1] > 0] for part in parts]

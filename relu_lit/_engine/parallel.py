@@ -9,8 +9,8 @@ from queue import Empty, SimpleQueue
 import cloudpickle
 
 from relu_lit._checks import Floats
+from relu_lit._engine.progress import progress_bar
 from relu_lit._engine.study import Study, carry_out
-from relu_lit._progress import progress_bar
 
 THREAD_SECONDS = 0.002  # less work than this does not pay for a thread
 TASK_SECONDS = 0.1  # less work than this does not pay for a task of its own
@@ -72,7 +72,11 @@ def _gather(
     runs, tasks = len(results), min(tasks, len(results))
     tally = _Tally(runs * study.steps_per_run)
     # Threads can report as they go. Other workers are heard from when a task ends.
-    task = partial(_carry_out_parcel, parcel) if parcel else partial(carry_out, study, report=tally.add)
+    task = (
+        partial(_carry_out_parcel, parcel)
+        if parcel
+        else partial(carry_out, study, report=tally.add)
+    )
     pending: dict[Future[Floats], range] = {}
     finished: SimpleQueue[Future[Floats]] = SimpleQueue()
     try:

@@ -7,7 +7,16 @@ from numpy.typing import NDArray
 
 from relu_lit._checks import Floats, Integers
 from relu_lit._engine import streams
-from relu_lit._engine.simd import WIDTH, call_rule, fma, if_positive, load, multiply, store, subtract
+from relu_lit._engine.simd import (
+    WIDTH,
+    call_rule,
+    fma,
+    if_positive,
+    load,
+    multiply,
+    store,
+    subtract,
+)
 from relu_lit._engine.streams import inlined, u64
 from relu_lit._jit import jit
 

@@ -168,7 +168,7 @@ def _train(
 ) -> None:
     runs, longest, done = len(source.states), int(together.sizes[0]), 0
     while done < longest:
-        active = np.count_nonzero((together.branches <= done) & (done < together.sizes))
+        active = int(np.sum((together.branches <= done) & (done < together.sizes)))
         by_memory = CHUNK // max(runs * source.width(study.problem.d), active)
         by_time = int(CALL_SECONDS / study.seconds(1, active) / runs)
         length = -(-max(1, min(longest - done, by_memory, by_time)) // source.unit) * source.unit
@@ -177,7 +177,7 @@ def _train(
         while first < stop:
             for slot in np.flatnonzero(together.branches == first) if first else ():
                 for group in groups:
-                    group.branch(slot)
+                    group.branch(int(slot))
             until = int(together.branches[together.branches > first].min(initial=stop))
             stretch = together.stretch(first - done, first, until)
             for group in groups:
@@ -187,7 +187,9 @@ def _train(
         done = stop
 
 
-def _collect(study: Study, group: Packed | Looped, shape: tuple[int, ...], report: Report) -> Floats:
+def _collect(
+    study: Study, group: Packed | Looped, shape: tuple[int, ...], report: Report
+) -> Floats:
     """Take out the weights and score them, a few at a time."""
     problem, flat = study.problem, np.empty((math.prod(shape[:3]), shape[3]))
     held_out = problem.scoring == "held-out"

@@ -10,8 +10,9 @@ from sklearn.utils.extmath import row_norms
 
 from relu_lit._checks import Floats, Integers
 from relu_lit._jit import jit
+from relu_lit.algorithms import Rule, resolve
 from relu_lit.schedules import STEP_DECAY
-from relu_lit.training import DivergenceWarning, leak_of, train
+from relu_lit.training import DivergenceWarning, train
 
 Matrix = Any  # a dense array, or a sparse one in CSR form
 
@@ -46,8 +47,8 @@ def descend(
     """One step for each row in ``order``."""
     if sparse.issparse(rows):
         w = w.copy()
-        leak = leak_of(algorithm)
-        _sparse_steps(rows.data, rows.indices, rows.indptr, y, order, stepsizes, leak, w)
+        rule = resolve(algorithm).compiled()
+        _sparse_steps(rows.data, rows.indices, rows.indptr, y, order, stepsizes, rule, w)
         return w
     length = max(1, _BLOCK // len(w))
     with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
@@ -117,13 +118,13 @@ def _sparse_steps(
     y: Floats,
     order: Integers,
     stepsizes: Floats,
-    leak: float,
+    rule: Rule,
     w: Floats,
 ) -> None:
     for t, row in enumerate(order):
         score = 0.0
         for entry in range(starts[row], starts[row + 1]):
             score += w[columns[entry]] * data[entry]
-        move = stepsizes[t] * (y[row] - score if score > 0 else leak * y[row])
+        move = stepsizes[t] * rule(score, y[row])
         for entry in range(starts[row], starts[row + 1]):
             w[columns[entry]] += move * data[entry]

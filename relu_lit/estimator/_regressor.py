@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from relu_lit import _checks
 from relu_lit._checks import Floats
+from relu_lit.algorithms import NAMED
 from relu_lit.estimator import _fitting, _input, _streaming
 from relu_lit.estimator._descent import Matrix
 from relu_lit.estimator._fitting import Fit, Options
 from relu_lit.features import relu
-from relu_lit.training import leak_of
 
 
 class DeadNeuronWarning(UserWarning):
@@ -141,7 +141,8 @@ class GLMTronRegressor(RegressorMixin, BaseEstimator):
                 )
             return check(name, value, *limits, **options)
 
-        leak_of(self.algorithm)
+        if not isinstance(self.algorithm, str) or self.algorithm not in NAMED:
+            _checks.refuse("algorithm", self.algorithm, "'glmtron' or 'sgd'")
         _checks.flag("single_pass", self.single_pass)
         return Options(
             self.algorithm,

@@ -65,6 +65,8 @@ def render_page(chapter: str, notebook: Path, out: Path, origin: str = "") -> Pa
 
     Pictures that its text shows are looked for beside ``origin``, the notebook as it was given.
     """
+    from relu_lit.publish.extension import elsewhere  # Sphinx is slow to import
+
     page = out / f"{chapter}.html"
     folders.check_ours(out, [page.name, *PAGE_ASSETS])
     # Sphinx has pages of its own, and reads some letters in a name as a pattern.
@@ -80,7 +82,9 @@ def render_page(chapter: str, notebook: Path, out: Path, origin: str = "") -> Pa
         prose = "\n".join(cell.source for cell in content.cells if cell.cell_type == "markdown")
         if not title(content):
             content.cells.insert(0, nbformat.v4.new_markdown_cell(f"# {escape(chapter)}"))
-        if "{cite" in prose:
+        if cited := elsewhere.appendix(prose):
+            content.cells.append(nbformat.v4.new_markdown_cell(cited))
+        if "{cite" in prose + cited:
             content.cells.append(nbformat.v4.new_markdown_cell(REFERENCES))
         if origin:
             _copy_pictures(prose, Path(origin).parent, stage)

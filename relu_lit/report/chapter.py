@@ -46,9 +46,9 @@ def _show_markdown(markdown: str, **details: Any) -> None:
     display({"text/markdown": markdown}, metadata={METADATA_KEY: details}, raw=True)
 
 
-def _encoded(plot: Plot, file_format: str, **options: Any) -> str:
+def _encoded(plot: Plot, file_format: str, dpi: int = DOTS_PER_INCH, **options: Any) -> str:
     buffer = io.BytesIO()
-    plot.figure.savefig(buffer, format=file_format, **{"dpi": DOTS_PER_INCH} | options)
+    plot.figure.savefig(buffer, format=file_format, dpi=dpi, **options)
     return base64.b64encode(buffer.getvalue()).decode()
 
 
@@ -65,7 +65,10 @@ def picture(plot: Plot, name: str, alt: str) -> tuple[dict[str, Any], dict[str, 
     elif len(plot.figure.axes) > 1 and plots.stack((narrow := copy.deepcopy(plot)).figure):
         figure["narrow"] = _encoded(narrow, "png", dpi=170)
     image = {"alt": alt, "width": round(plot.figure.get_figwidth() * 100)}
-    return {"image/png": png, "text/plain": alt}, {"image/png": image, METADATA_KEY: {"figure": figure}}
+    return {"image/png": png, "text/plain": alt}, {
+        "image/png": image,
+        METADATA_KEY: {"figure": figure},
+    }
 
 
 def _warn_in_prose(usual: Callable[..., None]) -> Callable[..., None]:
@@ -145,7 +148,9 @@ class Chapter:
             ]
         table = text.folded(summary, text.markdown_table(numbers))
         if plot.live:
-            caption += f"\n\n{text.escape(plot.live['text'])} (On the book's site, this figure moves.)"
+            caption += (
+                f"\n\n{text.escape(plot.live['text'])} (On the book's site, this figure moves.)"
+            )
         _show_markdown(f"{caption}\n\n{table}", caption=name)
 
     def claim(
@@ -162,7 +167,7 @@ class Chapter:
     ) -> None:
         """Show a verdict. A failure stops the run, unless the claim is a counterexample.
 
-        ``Claim`` explains the arguments. A ``finding`` makes it the counterexample for that finding.
+        ``Claim`` explains the arguments. A ``finding`` makes it that finding's counterexample.
         """
         names = (about,) if isinstance(about, str) else tuple(about)
         form = "counterexample" if finding else form

@@ -69,7 +69,10 @@ class Comparison:
             case "≥":
                 return f"{this} is at least {low} times {that}"
             case "between":
-                return f"{this} is at least {low} times the lower end of {that}, and at most {high} times the upper"
+                return (
+                    f"{this} is at least {low} times the lower end of {that}, and at most "
+                    f"{high} times the upper"
+                )
             case "⪯":
                 return f"the smallest eigenvalue of {that} minus {this} is {low}"
         if holds and self.error is None:  # the residual is round-off, so it is not printed

@@ -44,7 +44,10 @@ def landscape() -> Explorable:
     problem = rl.Problem(rl.Bernoulli([0.8, 0.2]), [1.0, -1.0])
     rng = np.random.default_rng(0)
     (X, y), noise = problem.sample(STEPS, rng), rng.standard_normal(STEPS)
-    steps, γ = np.unique(np.geomspace(1, STEPS, 40).round().astype(int)), STEPSIZE * rl.StepDecay()(STEPS)
+    steps, γ = (
+        np.unique(np.geomspace(1, STEPS, 40).round().astype(int)),
+        STEPSIZE * rl.StepDecay()(STEPS),
+    )
     ground = [contour_lines(problem, LEVELS[1:], REACH), Curve("teacher", [1], [-1], style="*")]
 
     def draw(w1: float, w2: float, σ: float) -> Frame:
@@ -78,10 +81,14 @@ def landscape() -> Explorable:
 def bracket() -> Explorable:
     """The certificate on a grid. It is found for σ = 1: variance scales with σ², and bias not."""
     teacher, origin = 1 / np.arange(1, DIMENSION + 1), np.zeros(DIMENSION)
-    problems = {a: rl.Problem(rl.Gaussian(rl.power_law(DIMENSION, a)), teacher, 1.0) for a in EXPONENTS}
+    problems = {
+        a: rl.Problem(rl.Gaussian(rl.power_law(DIMENSION, a)), teacher, 1.0) for a in EXPONENTS
+    }
     bands = {a: rl.certify(each, origin, SIZES, STEPSIZES) for a, each in problems.items()}
     names = [[f"{end}_{part}" for end in ("lower", "upper")] for part in PART_COLOURS]
-    parts = {a: np.array([band[pair].to_dataarray() for pair in names]) for a, band in bands.items()}
+    parts = {
+        a: np.array([band[pair].to_dataarray() for pair in names]) for a, band in bands.items()
+    }
 
     def draw(exponent: float, stepsize: float, noise: float) -> Frame:
         bias, variance = parts[exponent][..., STEPSIZES.index(stepsize)]

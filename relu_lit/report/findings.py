@@ -40,7 +40,8 @@ FINDINGS = {
     ),
     "bias step": Finding(
         "proof",
-        "One step in the proof of Theorem 5.2 fails. The theorem is true, and we give another proof.",
+        "One step in the proof of Theorem 5.2 fails. The theorem is true, and we give another "
+        "proof.",
     ),
     "noise level": Finding(
         "hypothesis",
@@ -57,7 +58,9 @@ FINDINGS = {
     ),
     "rounding": Finding("slip", r"Schedule (2) must round $N/\log_2 N$ to a whole number."),
     "step index": Finding("slip", "Lemma 4.3 prints the stepsize of the step before."),
-    "product index": Finding("slip", r"Lemma C.7 prints $\gamma_t$ for $\gamma_j$ in its products."),
+    "product index": Finding(
+        "slip", r"Lemma C.7 prints $\gamma_t$ for $\gamma_j$ in its products."
+    ),
     "large steps": Finding(
         "slip", r"Lemma C.7 leaves out $\gamma_0\lambda \le 1$, which every use of it satisfies."
     ),

@@ -84,7 +84,9 @@ def _link(record: Record, label: str) -> str:
 
 
 def _evidence(record: Record) -> str:
-    line = f"{mark(record)} {_link(record, FORMS[record['form']].capitalize())}. {record['statement']}"
+    line = (
+        f"{mark(record)} {_link(record, FORMS[record['form']].capitalize())}. {record['statement']}"
+    )
     return f"{line} *{record['evidence']}.*".replace("|", r"\|")
 
 
@@ -104,7 +106,9 @@ def _findings(records: list[Record]) -> list[str]:
     """The findings under their headings, gravest first, each with a link to its counterexample."""
     sections: dict[str, list[str]] = {grade.heading: [] for grade in GRADES.values()}
     for key, finding in FINDINGS.items():
-        shown = (each for each in records if each.get("finding") == key and each["verdict"] == FAILS)
+        shown = (
+            each for each in records if each.get("finding") == key and each["verdict"] == FAILS
+        )
         if (record := next(shown, None)) is None:
             raise ValueError(f"the ledger has no counterexample for the finding {key!r}")
         line = f"- {finding.text} {_link(record, 'Counterexample')}."
@@ -121,7 +125,7 @@ def render(records: list[Record]) -> str:
     parts = [
         *(_findings(records) if any("finding" in record for record in records) else []),
         "## Statement by statement",
-        f"**{len(names)} statements, {len(records)} claims.** Verdicts, some shared: {counts}."
+        f"**{len(names)} statements, {len(records)} claims.** Verdicts, some shared: {counts}.",
     ]
     for title, section in STATEMENTS.items():
         rows = [_row(name, topic, claims[name]) for name, topic in section.items()]

@@ -76,14 +76,21 @@ def figure(draw: Callable[..., Frame], **sliders: Slider) -> Plot:
 
 def _limits(panels: list[Panel]) -> list[tuple[float, float]]:
     limits = []
-    for axis, given, fields in ("x", panels[0].xlim, ["x"]), ("y", panels[0].ylim, ["y", "low", "high"]):
+    for axis, given, fields in (
+        ("x", panels[0].xlim, ["x"]),
+        ("y", panels[0].ylim, ["y", "low", "high"]),
+    ):
         if given is None:
-            parts = (getattr(c, field) for panel in panels for c in panel.curves for field in fields)
+            parts = (
+                getattr(c, field) for panel in panels for c in panel.curves for field in fields
+            )
             values = np.concatenate([np.ravel(part) for part in parts if part is not None])
             log = axis in panels[0].log
             values = plots.drawable(values, log)
             values = np.log(values) if log else values
-            low, high = (np.nanmin(values), np.nanmax(values)) if np.isfinite(values).any() else (0, 1)
+            low, high = (
+                (np.nanmin(values), np.nanmax(values)) if np.isfinite(values).any() else (0, 1)
+            )
             margin = (high - low) * 0.04 * (axis == "y") + (high == low)
             given = tuple((np.exp if log else np.array)([low - margin, high + margin]).tolist())
         limits.append(given)
@@ -99,7 +106,13 @@ def _still(panels: Sequence[Panel], limits: list[list[tuple[float, float]]]) -> 
         if panel.shade is not None:
             colours = LinearSegmentedColormap.from_list("shade", ["white", plots.AMBER])
             edges = (np.linspace(0, 1, count + 1) for count in panel.shade.shape[::-1])
-            look = {"cmap": colours, "vmin": 0, "vmax": 1, "rasterized": True, "zorder": 0}
+            look: dict[str, Any] = {
+                "cmap": colours,
+                "vmin": 0,
+                "vmax": 1,
+                "rasterized": True,
+                "zorder": 0,
+            }
             axes.pcolormesh(*edges, panel.shade, transform=axes.transAxes, **look)
         for curve in panel.curves:
             plots.draw(axes, curve, "y" in panel.log, ylim)
@@ -130,11 +143,14 @@ def _data(
 
     def marks(panel: Panel) -> list[Any]:
         shade = None if panel.shade is None else panel.shade.round(2)
-        return [stored(shade)] + [
-            [looks.setdefault((c.label, c.colour, c.style), len(looks))]
-            + [stored(part, c.x) for part in (c.x, c.y, c.low, c.high)]
+        curves = [
+            [
+                looks.setdefault((c.label, c.colour, c.style), len(looks)),
+                *(stored(part, c.x) for part in (c.x, c.y, c.low, c.high)),
+            ]
             for c in panel.curves
         ]
+        return [stored(shade), *curves]
 
     drawn = [[text, *map(marks, panels)] for panels, text in frames]
     return {

@@ -124,7 +124,10 @@ def drawable(values: Any, log: bool) -> Any:
 
 def mark_off_axis(axes: Axes, x: Any, y: Any, limits: tuple[float, float], colour: str) -> None:
     """A hollow triangle on the edge stands for each point that lies beyond it."""
-    for edge, marker, side, off in (1, "^", "above", y >= limits[1]), (0, "v", "below", y < limits[0]):
+    for edge, marker, side, off in (
+        (1, "^", "above", y >= limits[1]),
+        (0, "v", "below", y < limits[0]),
+    ):
         if off.any():
             places = x[off][:: 1 + off.sum() // 12]
             look: dict[str, Any] = {"markersize": 7, "markerfacecolor": "white", "clip_on": False}

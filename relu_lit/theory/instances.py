@@ -68,7 +68,9 @@ def certified(setting: Setting, *, average: bool = False) -> tuple[float, float]
     phases = (Constant() if average else STEP_DECAY).phases(setting.n)
     run = *squared_errors(setting.problem, setting.w0), phases, setting.stepsize
     lower, upper = (
-        bracket_end(Recursion.of(setting.problem.features, κ), *run, upper=κ == UPPER, average=average)
+        bracket_end(
+            Recursion.of(setting.problem.features, κ), *run, upper=κ == UPPER, average=average
+        )
         for κ in (LOWER, UPPER)
     )
     return sum(lower), sum(upper)
@@ -107,12 +109,15 @@ def slack(part: str) -> dict[str, float]:
         "variance": [Setting(Problem(law(one), one, 1.0), one, n, step) for step in steps],
     }
     if upper and law is Gaussian:  # one direction starts wrong, and a crowd of slow ones hears it
-        crowd = 1500 if averaged else 100
+        crowd = 1500
         problem = Problem(Gaussian(np.r_[1, np.full(crowd, 1 / crowd)]), np.zeros(crowd + 1))
         cases["echo"] = [Setting(problem, np.eye(crowd + 1)[0], n, 1 / 24)]
 
     def factor(setting: Setting) -> float:
-        ratio = RATES[part](setting).times(CONSTANTS[part]) / certified(setting, average=averaged)[upper]
+        ratio = (
+            RATES[part](setting).times(CONSTANTS[part])
+            / certified(setting, average=averaged)[upper]
+        )
         return ratio if upper else 1 / ratio
 
     return {term: min(map(factor, settings)) for term, settings in cases.items()}

@@ -23,11 +23,11 @@ Means = tuple[float, ...]
 
 
 class Directions(NamedTuple):
-    """An entry stands for ``count`` directions with eigenvalue λ. u is the teacher, of length 1."""
+    """An entry stands for ``repeats`` directions with eigenvalue λ. u is the teacher, of length 1."""
 
     λ: Floats
     u: Floats
-    count: Floats
+    repeats: Floats
     teacher: float  # its length
     scale: float  # of the labels
     fits: bool  # whether the rule vanishes smoothly at the teacher, but for the noise
@@ -36,7 +36,7 @@ class Directions(NamedTuple):
 class Forces(NamedTuple):
     """What a rule r does on average, to errors of a given mean and variance."""
 
-    a: float  # E ∂r/∂p: the rate at which an error across the teacher changes
+    μ: float  # E ∂r/∂p: the rate at which an error across the teacher changes
     slope: float  # the same along the teacher
     push: float  # E r·z: the mean step along the teacher
     noise: float  # E r²
@@ -56,36 +56,40 @@ def given_z(rule: Rule, j: int, along: float, across: float, σ: float, grid: No
         p = along * grid.z[j] + across * g
         mean, square = nodes.over_noise(rule, p, grid.labels[j], σ, grid.linear)
         r, rg = r + weight * mean, rg + weight * mean * g
-        s, sg, sgg = s + weight * square, sg + weight * square * g, sgg + weight * square * (g * g - 1)
+        s, sg, sgg = (
+            s + weight * square,
+            sg + weight * square * g,
+            sgg + weight * square * (g * g - 1),
+        )
     return r, rg, s, sg, sgg
 
 
 @jit(_nrt=False)
 def moments(rule: Rule, along: float, across: float, σ: float, grid: Nodes) -> Means:
     """What a step needs to know about the rule r(p, y), at one student."""
-    a = slope = push = noise = own = zz = zg = 0.0
+    μ = slope = push = noise = own = zz = zg = 0.0
     for j in nodes.outer(grid, along, across):
         z, weight = grid.z[j], grid.weights[j]
         r, rg, s, sg, sgg = given_z(rule, j, along, across, σ, grid)
-        a += weight * rg / across  # E ∂r/∂p, by Stein's lemma
+        μ += weight * rg / across  # E ∂r/∂p, by Stein's lemma
         slope += weight * rg * z * z / across
         push += weight * r * z
         noise += weight * s
         own += weight * sgg / across**2
         zz, zg = zz + weight * s * (z * z - 1), zg + weight * sg * z / across
-    return a, slope, push, noise, own, zz, zg
+    return μ, slope, push, noise, own, zz, zg
 
 
 @jit(forceinline=True)
 def one_step(f: Forces, γλ: float, u: float, mean: float, count: float) -> Means:
     """In one direction: mean += c0·mean + c1, and variance += c2·variance + c3."""
     across = mean - f.along * u
-    pull = f.a * across + f.push * u
-    rate = f.a + (f.slope - f.a) * u**2
+    pull = f.μ * across + f.push * u
+    rate = f.μ + (f.slope - f.μ) * u**2
     noise = f.noise * count + f.zz * u**2 + 2 * f.zg * u * across + f.own * across**2
     return (
-        γλ * f.a,
-        γλ * (f.push - f.a * f.along) * u,
+        γλ * f.μ,
+        γλ * (f.push - f.μ * f.along) * u,
         2 * γλ * rate + γλ**2 * f.own,
         γλ**2 * (noise - pull**2),
     )
@@ -119,11 +123,11 @@ def _forces(rule: Rule, state: Floats, space: Directions, grid: Nodes) -> Forces
         at = grow * length, max(grow * width, 1e-6 * grow * norm, 1e-150)
         for k, value in enumerate(moments(rule, at[0], at[1], zoom * grid.σ, grid)):
             m[side, k], m[2, k] = value, m[2, k] + value / 2
-    a, slope, push, noise, own, zz, zg = m[2]
+    μ, slope, push, noise, own, zz, zg = m[2]
     if reach > 1e-4 * space.scale:  # a chord follows a wide spread better than two tangents
         slope = (m[1, 2] - m[0, 2]) / (2 * reach)
     zz = zz / zoom**2 - own * spread
-    return Forces(a, slope, push / zoom, noise / zoom**2, own, zz, zg / zoom, along, size)
+    return Forces(μ, slope, push / zoom, noise / zoom**2, own, zz, zg / zoom, along, size)
 
 
 @jit(forceinline=True)
@@ -150,10 +154,13 @@ def _stretch(
     A long stretch outlasts the feedback through the push and the noise, so both are solved for.
     """
     share, d = (steps - 1) / (2 * steps), len(space.λ)
-    a, slope = first.a + share * (last.a - first.a), first.slope + share * (last.slope - first.slope)
+    μ, slope = (
+        first.μ + share * (last.μ - first.μ),
+        first.slope + share * (last.slope - first.slope),
+    )
     own = first.own + share * (last.own - first.own)
-    before = Forces(a, slope, first.push, first.noise, own, *first[5:])
-    after = Forces(a, slope, last.push, last.noise, own, *last[5:])
+    before = Forces(μ, slope, first.push, first.noise, own, *first[5:])
+    after = Forces(μ, slope, last.push, last.noise, own, *last[5:])
     new, response, along, gain = np.empty((2, d)), np.zeros(d), 0.0, 0.0
     for i in range(d):
         γλ, u = γ[0] * space.λ[i], space.u[i]
@@ -161,11 +168,11 @@ def _stretch(
         kept, total, rise = _repeated(rate, steps)
         new[0, i] = kept * state[0, i] + total * source
         new[0, i] += rise * (one_step(after, γλ, u, 0.0, 0.0)[1] - source)
-        response[i] = rise * γλ * u * (slope - a)
+        response[i] = rise * γλ * u * (slope - μ)
         along, gain = along + u * new[0, i], gain + u * response[i]
     shift, size, echo = (along - last.along) / max(1 - gain, 0.0), 0.0, 0.0
     for i in range(d):
-        γλ, u, count = γ[0] * space.λ[i], space.u[i], space.count[i]
+        γλ, u, count = γ[0] * space.λ[i], space.u[i], space.repeats[i]
         new[0, i] += response[i] * shift
         rate, source = one_step(before, γλ, u, state[0, i], count)[2:]
         kept, total, rise = _repeated(rate + (γ[1] - 1) * γλ**2 * own, steps)

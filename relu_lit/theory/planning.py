@@ -155,7 +155,7 @@ def descend(cost: Callable[[int], float], first: int, places: range) -> int:
 
 
 class Tuner:
-    """The predicted risk at the best stepsize: of a grid, or else a local best among powers of 2."""
+    """The predicted risk at the best stepsize: of a grid, or a local best among powers of 2."""
 
     def __init__(
         self,

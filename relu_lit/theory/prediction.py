@@ -67,7 +67,7 @@ def predict(
     for row, n in enumerate(ns.tolist()):
         run = segments(schedule, n, horizon)
         for k, column in np.ndindex(len(named), len(steps)):
-            results[:, k, row, column] = predictors[k](run, steps[column])
+            results[:, k, row, column] = predictors[k](run, float(steps[column]))
     coords = {"algorithm": list(named), "n": _results.size_axis(ns), "stepsize": steps}
     attrs = _results.provenance("predicted", problem, w0, schedule, horizon=horizon)
     risk = xr.DataArray(results[0], coords, list(coords), "excess_risk", attrs)
@@ -122,13 +122,18 @@ class Predictor:
             )
         self.problem, self.compiled = check_covered(problem), rule.compiled()
         λ, u, count, start = self._directions(check_start(w0, problem.d))
-        teacher, σ = float(np.sqrt(problem.features.squared_norm(problem.w_star))), problem.noise_variance**0.5
+        teacher, σ = (
+            float(np.sqrt(problem.features.squared_norm(problem.w_star))),
+            problem.noise_variance**0.5,
+        )
         self.grid = nodes.make(problem.labels, teacher, σ, linear=rule in (glmtron, sgd))
         labels = np.sqrt(np.mean(self.grid.labels[abs(self.grid.z) < 2] ** 2))
         scale = np.sqrt(labels**2 + σ**2 + np.sum(start[0] ** 2 + start[1]))
         if not scale < 1e100:
             raise ValueError(f"predict needs a teacher and a start below 1e100, got {scale:.3g}")
-        probes = [(p * teacher, step * teacher) for p in (-0.7, 0.3, 1.1) for step in (-1e-7, 0, 1e-7)]
+        probes = [
+            (p * teacher, step * teacher) for p in (-0.7, 0.3, 1.1) for step in (-1e-7, 0, 1e-7)
+        ]
         smooth = all(abs(rule(p, max(p, 0.0) + step)) <= 1e3 * abs(step) for p, step in probes)
         self.space = Directions(λ, u, count, teacher, scale, problem.well_specified and smooth)
         # GLM-tron's mean step is linear, so it treats every start alike.
@@ -142,11 +147,12 @@ class Predictor:
         features, live = self.problem.features, self.problem.spectrum > 0
         λ, random = features.spectrum[live], isinstance(w0, RandomStart)
         teacher = np.sqrt(λ) * features.to_axes(self.problem.w_star)[live]
-        error = -teacher if random else np.sqrt(λ) * features.to_axes(w0 - self.problem.w_star)[live]  # type: ignore[operator]
+        start = 0 * self.problem.w_star if isinstance(w0, RandomStart) else w0
+        error = np.sqrt(λ) * features.to_axes(start - self.problem.w_star)[live]
         bins = np.unique(np.round((np.log(λ) - np.log(λ.max())) / BIN), return_inverse=True)[1]
 
         def summed(values: Floats) -> Floats:
-            return np.bincount(bins, values)
+            return np.bincount(bins, values).astype(float)
 
         # Where the teacher is 0, any direction will do for it.
         signal = summed(teacher**2)
@@ -155,18 +161,27 @@ class Predictor:
         along, count = summed(error * unit), summed(np.ones_like(λ)) - 1
         rest, first = summed((error - along[bins] * unit) ** 2), summed(λ * unit**2)
         others = (summed(λ) - first)[count > 0] / count[count > 0]
-        u = np.sqrt(signal / signal.sum()) if signal.any() else np.arange(len(first)) == len(first) - 1
+        u = (
+            np.sqrt(signal / signal.sum())
+            if signal.any()
+            else np.arange(len(first)) == len(first) - 1
+        )
         λ, u, count, mean = (
             np.r_[first, others],
             np.r_[u, 0 * others],
             np.r_[np.ones_like(first), count[count > 0]],
             np.r_[along, np.sqrt(rest[count > 0]) * (not random)],
         )
-        return λ, u, count, np.array([mean, getattr(w0, "std", 0) ** 2 * λ * count if random else 0 * λ])
+        return (
+            λ,
+            u,
+            count,
+            np.array([mean, getattr(w0, "std", 0) ** 2 * λ * count if random else 0 * λ]),
+        )
 
     def _starts(self, start: Floats, several: bool) -> tuple[Floats, Floats]:
         """The leading directions of a random start do not average out, so we follow a few."""
-        variance = start[1] * (self.space.count == 1)
+        variance = start[1] * (self.space.repeats == 1)
         leading = np.argsort(-variance)[: min(4, np.count_nonzero(variance))]
         if not (several and len(leading)):
             return start[None], np.ones(1)
@@ -206,7 +221,9 @@ class Predictor:
                 yield part, γ
                 steps, travelled = steps - part, travelled + part * γ[0]
 
-    def _merged(self, states: Floats, weights: Floats, paces: Floats) -> tuple[Floats, Floats, Floats]:
+    def _merged(
+        self, states: Floats, weights: Floats, paces: Floats
+    ) -> tuple[Floats, Floats, Floats]:
         students = states[:, 0] + self.space.teacher * self.space.u
         gaps = np.sum((students[:, None] - students) ** 2, axis=2)
         leaders = np.argmax(gaps <= MERGE**2 * np.sum(students**2, axis=1), axis=0)
@@ -224,10 +241,14 @@ class Predictor:
         along, spread, across = lengths(mean, variance, space.u)
         z, chances = np.polynomial.hermite_e.hermegauss(9)
         free = variance * np.maximum(1 - space.u**2, 0) / (across or 1.0)
-        wobble = np.sum((2 * free + 4 * (mean - along * space.u) ** 2 / (across or 1.0)) * free / space.count)
+        wobble = np.sum(
+            (2 * free + 4 * (mean - along * space.u) ** 2 / (across or 1.0)) * free / space.repeats
+        )
         root, side = np.sqrt(wobble + wobble**2), np.array([[-1.0], [1.0]])
         chances = chances / chances.sum() * (1 - side * np.sqrt(wobble / (1 + wobble))) / 2
-        x, y = np.broadcast_arrays(along + np.sqrt(spread) * z, np.sqrt(across * (1 + wobble + side * root)))
+        x, y = np.broadcast_arrays(
+            along + np.sqrt(spread) * z, np.sqrt(across * (1 + wobble + side * root))
+        )
         if self.problem.well_specified:
             mismatch = np.hypot(space.teacher + x, y) * wedge(np.arctan2(y, space.teacher + x))
             return float(np.sum(chances * ((x**2 + y**2) / 2 - space.teacher * mismatch / np.pi)))

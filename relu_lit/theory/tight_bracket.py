@@ -156,14 +156,19 @@ def tightened(
     run = Run(problem.spectrum[live], *vectors, spread, σ, np.array(phases.lengths), γ)  # type: ignore[call-arg,arg-type]
     # Fourth powers must neither overflow nor underflow.
     sizes = np.abs(np.r_[plain, run.λ.max() ** 2, σ**2, spread**2, np.max(run.mean**2)])
-    if plain[0] < 1e-100 or not np.all((sizes == 0) | (np.abs(np.log10(sizes + (sizes == 0))) < 100)):
+    if plain[0] < 1e-100 or not np.all(
+        (sizes == 0) | (np.abs(np.log10(sizes + (sizes == 0))) < 100)
+    ):
         return plain
     arguments = problem.initial_error(w0), problem.noise_variance, phases, stepsize
     low, high = (
-        contour.solve(Recursion.of(features, κ), *arguments, upper=κ == UPPER) for κ in (LOWER, UPPER)
+        contour.solve(Recursion.of(features, κ), *arguments, upper=κ == UPPER)
+        for κ in (LOWER, UPPER)
     )
     assert low is not None and high is not None
     with np.errstate(all="ignore"):
-        lower, upper = (_on_gaussian if features.fourth_moment()[1] else _on_bernoulli)(run, low, high)
+        lower, upper = (_on_gaussian if features.fourth_moment()[1] else _on_bernoulli)(
+            run, low, high
+        )
     margin = ALLOWANCE * plain[1]
     return float(np.fmax(lower - margin, plain[0])), float(np.fmin(upper + margin, plain[1]))

@@ -213,7 +213,7 @@ def theorem_b_5(
     return Rate(echo(λ, δ2, τ, k, power=2), constant * echo(λ, δ2, τ, k) * gain, σ**2 * gain)
 
 
-# Counterexamples. Each returns a ratio of certified bounds that a printed statement says is bounded.
+# Counterexamples. Each is a ratio of certified bounds that a printed statement says is bounded.
 _ONE, _NONE = np.ones(1), np.zeros(1)
 
 

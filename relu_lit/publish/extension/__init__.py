@@ -4,7 +4,15 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
-from relu_lit.publish.extension import assets, chapters, directives, elements, pages, search, statements
+from relu_lit.publish.extension import (
+    assets,
+    chapters,
+    directives,
+    elements,
+    pages,
+    search,
+    statements,
+)
 
 BEFORE_COLLECTORS = 400  # Sphinx gathers images and downloads at priority 500
 AFTER_THEME = 900

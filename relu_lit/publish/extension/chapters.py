@@ -36,6 +36,8 @@ def docnames(env: BuildEnvironment) -> dict[str, str]:
         for docname in env.found_docs
         if Path(env.doc2path(docname)).suffix == ".ipynb"
     }
+    if env.config.relu_lit_alone:  # it may be a reader's own notebook
+        return found
     return {chapter: found[chapter] for chapter in CHAPTERS if chapter in found}
 
 

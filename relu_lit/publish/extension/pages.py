@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from typing import Any
 
+import nbformat
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 
-from relu_lit.publish.extension import chapters, elements, statements
+from relu_lit.publish import handout
+from relu_lit.publish.extension import chapters, elements, elsewhere, statements
 
 
 def dress(app: Sphinx, doctree: nodes.document) -> None:
@@ -25,7 +27,7 @@ def dress(app: Sphinx, doctree: nodes.document) -> None:
     _keep_punctuation_with_formulas(doctree)
     _forget_automatic_labels(env)
     if env.config.relu_lit_alone:
-        _unlink_other_pages(doctree)
+        _relink_other_pages(doctree)
     if app.builder.name == "singlehtml" and env.docname == env.config.root_doc:
         _add_contents(env, doctree)
 
@@ -47,7 +49,9 @@ def _dress_outputs(env: BuildEnvironment, chapter: str, doctree: nodes.document)
                 caption.parent.remove(caption)
                 words = _markdown(caption)
                 if "live" in output.details["figure"]:  # the still picture's own read-out
-                    [each for each in words if isinstance(each, nodes.paragraph)][-1]["classes"] += ["still-note"]
+                    [each for each in words if isinstance(each, nodes.paragraph)][-1][
+                        "classes"
+                    ] += ["still-note"]
                 _swap(bundle, elements.chapter_figure(env, chapter, output, words))
             elif "source" in output.details:
                 _swap(bundle, nodes.container("", *_markdown(bundle), classes=["source"]))
@@ -89,7 +93,11 @@ def _fold_cells(doctree: nodes.document) -> None:
 
 def fold_fine_print(app: Sphinx, doctree: nodes.document, docname: str) -> None:
     """In raw HTML, and late, because Sphinx needs a heading to be its section's first child."""
-    marks = '<details class="fold fold-print"><summary>', '</summary><div class="fold-body">', "</div></details>"
+    marks = (
+        '<details class="fold fold-print"><summary>',
+        '</summary><div class="fold-body">',
+        "</div></details>",
+    )
     for part in list(doctree.findall(nodes.section)):
         if part[0].astext() == "Fine print":
             for section in (each for each in part.children if isinstance(each, nodes.section)):
@@ -120,12 +128,23 @@ def _keep_punctuation_with_formulas(doctree: nodes.document) -> None:
 def _rerun_bar(env: BuildEnvironment, chapter: str) -> nodes.container:
     bar = nodes.container(classes=["rerun"])
     if env.config.relu_lit_alone:
-        note = f"A rerun of one chapter of “{env.config.project}”, with the parameters below."
+        note = f"A run of one notebook, made with the library of “{env.config.project}”."
         bar += nodes.paragraph("", note)
         bar["classes"].append("alone")
         return bar
-    notebook = elements.download(env, chapters.notebook_path(env, chapter), "Download the notebook")
-    bar += nodes.paragraph("", "", notebook, nodes.Text(" or rerun this chapter:"))
+    content = handout.portable_bytes(nbformat.read(chapters.notebook_path(env, chapter), 4))
+    notebook = elements.saved(env, f"{chapter}.ipynb", content)
+    line = nodes.paragraph("", "", elements.download(env, notebook, "Download the notebook"))
+    for service, address in handout.launch_links(chapter).items():
+        line += [nodes.Text(", open it on "), nodes.reference("", service, refuri=address)]
+        if service == "Colab":
+            line += [
+                nodes.Text(" (after "),
+                nodes.literal("", handout.install_line()),
+                nodes.Text(")"),
+            ]
+    line += nodes.Text(", or rerun this chapter:")
+    bar += line
     command = f"relu-lit run {chapter} --out {chapter}-run"
     bar += nodes.literal_block(command, command, language="text")
     return bar
@@ -155,7 +174,10 @@ def _forget_automatic_labels(env: Any) -> None:
             del statements[label]
 
 
-def _unlink_other_pages(doctree: nodes.document) -> None:
+def _relink_other_pages(doctree: nodes.document) -> None:
+    """On a page that stands alone, a link to a chapter leads to its excerpt, and any other goes."""
     for link in list(doctree.findall(addnodes.pending_xref)):
         if link["reftype"] == "myst" and link.get("refdomain") != "doc":
-            _swap(link, nodes.inline("", "", *link[0].children))
+            target = elsewhere.label(link["reftarget"].partition(".ipynb")[0])
+            kind = nodes.reference if target in doctree.ids else nodes.inline
+            _swap(link, kind("", "", *link[0].children, refid=target))

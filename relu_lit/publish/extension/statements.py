@@ -11,8 +11,16 @@ from sphinx.application import Sphinx
 KINDS = "Assumption|Corollary|Definition|Lemma|Theorem|Proposition"
 NUMBER = r"(?:[A-D\d]\.\d+|\d)(?!\.?\d)"
 # "Lemmas 4.3 and C.7" mentions two.
-MENTION = re.compile(rf"\b({KINDS}|Corollarie)s?\s{NUMBER}(?:(?:,|,? and|,? or| to) (?=\S\.\d){NUMBER})*")
-UNLINKED = (nodes.reference, addnodes.pending_xref, nodes.title, nodes.literal, nodes.FixedTextElement)
+MENTION = re.compile(
+    rf"\b({KINDS}|Corollarie)s?\s{NUMBER}(?:(?:,|,? and|,? or| to) (?=\S\.\d){NUMBER})*"
+)
+UNLINKED = (
+    nodes.reference,
+    addnodes.pending_xref,
+    nodes.title,
+    nodes.literal,
+    nodes.FixedTextElement,
+)
 
 
 def boxes(doctree: nodes.Node) -> Iterator[tuple[nodes.Element, list[str], str]]:
@@ -42,6 +50,10 @@ def _pieces(text: str) -> Iterator[tuple[str, str]]:
             yield text[start : number.end()], f"{kind} {number[0]}"
             done = number.end()
     yield text[done:], ""
+
+
+def mentioned(text: str) -> set[str]:
+    return {name for _, name in _pieces(text) if name}
 
 
 def link_mentions(app: Sphinx, doctree: nodes.document, docname: str) -> None:

@@ -66,7 +66,7 @@ def _contours(axes: Axes, problem: Problem, title: str, reach: float = REACH) ->
 def contour_lines(problem: Problem, levels: Sequence[float], reach: float = REACH) -> Curve:
     """Contours of the excess risk as one curve with gaps, for the ground of a live figure."""
     grid = _grid(61, reach)
-    tracer = contour_generator(*grid.transpose(2, 0, 1), problem.excess_risk(grid))
+    tracer = contour_generator(grid[..., 0], grid[..., 1], problem.excess_risk(grid))
     lines = [np.r_[line, [[np.nan] * 2]] for level in levels for line in tracer.lines(level)]
     x, y = np.concatenate(lines).round(3).T
     return Curve("", x, y, colour=GREY)

@@ -22,7 +22,11 @@ def simulated(
 
 def look(name: str) -> tuple[str, str, str]:
     """An algorithm's label, colour and marker. A reader's own is green, and its name stays text."""
-    return NAMES.get(name, name.replace("$", r"\$").lstrip("_")), COLOURS.get(name, GREEN), MARKERS.get(name, "D")
+    return (
+        NAMES.get(name, name.replace("$", r"\$").lstrip("_")),
+        COLOURS.get(name, GREEN),
+        MARKERS.get(name, "D"),
+    )
 
 
 def algorithms(samples: xr.DataArray, suffix: str = "", *, markers: bool = True) -> list[Curve]:

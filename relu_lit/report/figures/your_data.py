@@ -15,9 +15,9 @@ from relu_lit.report.comparisons import mean_and_error
 from relu_lit.report.figures.risk import BAND, SIZE, simulated, spread
 from relu_lit.report.plots import GLMTRON, GREEN, GREY, INK, PURPLE, Curve, Plot, curves
 from relu_lit.report.text import escape, folded, rounded
-from relu_lit.theory import empirical
-from relu_lit.theory.empirical import Calibration, Symmetry
+from relu_lit.theory import your_data as empirical
 from relu_lit.theory.planning import Plan
+from relu_lit.theory.your_data import Calibration, Symmetry
 
 BASELINES = {
     "mean": ("the mean", GREY, ":"),

@@ -12,7 +12,7 @@ import pytest
 from relu_lit.estimator.comparison import Sample
 from relu_lit.report import chapter
 from relu_lit.report.figures.your_data import asymmetry, coverage, failure
-from relu_lit.theory.empirical import Symmetry
+from relu_lit.theory.your_data import Symmetry
 
 NOTEBOOK = Path(__file__).parents[3] / "book" / "your_data.ipynb"
 

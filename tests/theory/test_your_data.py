@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from relu_lit.theory import empirical
+from relu_lit.theory import your_data as empirical
 
 
 @pytest.fixture
