@@ -23,7 +23,7 @@ Means = tuple[float, ...]
 
 
 class Directions(NamedTuple):
-    """An entry stands for ``repeats`` directions with eigenvalue λ. u is the teacher, of length 1."""
+    """An entry stands for ``repeats`` directions of eigenvalue λ. u is the unit teacher."""
 
     λ: Floats
     u: Floats
