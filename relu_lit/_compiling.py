@@ -5,15 +5,15 @@ import inspect
 import linecache
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import pairwise
+from types import CodeType
 from typing import Any
 
 import cloudpickle
 import numba
 from numba import types
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from relu_lit._jit import jit
 
@@ -38,6 +38,29 @@ def plain(function: Any, kind: str, arguments: str) -> Function:
     return function
 
 
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """With those of its inner functions and comprehensions."""
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
+
+
+def _outer_values(function: Function) -> Iterator[object]:
+    """Its defaults, its closure, and each global that it reads, as far as ``module.name``."""
+    closure = inspect.getclosurevars(function).nonlocals
+    yield from (function.__defaults__, closure)
+    value = None
+    for each in _instructions(function.__code__):
+        if each.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
+            scope = function.__globals__ if each.opname == "LOAD_GLOBAL" else closure
+            yield (value := scope.get(each.argval))
+        elif each.opname in ("LOAD_ATTR", "LOAD_METHOD") and inspect.ismodule(value):
+            yield (value := getattr(value, each.argval, None))
+        elif each.opname != "EXTENDED_ARG":
+            value = None
+
+
 class _Frozen:
     """A function, equal to any other with its code and the same values in its outer variables.
 
@@ -46,9 +69,8 @@ class _Frozen:
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        outer = inspect.getclosurevars(function)
-        values = [outer.nonlocals, outer.globals, function.__defaults__]
         try:
+            values = list(_outer_values(function))
             self.key: object = function.__code__, cloudpickle.dumps(values)
         except Exception:  # numba will not take such a value either, and will say where it is
             self.key = object()
@@ -73,12 +95,15 @@ def _compiled(function: Function, arguments: tuple[Any, ...]) -> Any:
     left_out = list(inspect.signature(function).parameters.values())[len(arguments) :]
     try:
         compiled.compile((*arguments, *(types.Omitted(each.default) for each in left_out)))
-    except (NumbaError, UnsupportedBytecodeError) as error:
+    except Exception as error:  # numba lets a module's own AttributeError through, among others
         text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
         code = function.__code__
         name = re.escape(code.co_filename.replace("\\", "/").rpartition("/")[2])
         lines = re.findall(rf'{name}(?:", line | \(|:)(\d+)', text)
-        reasons = [line.strip() for line in text.splitlines() if line.strip()]
+        if unknown := re.search(r"(?:NameError: name|module \S+ has no attribute) '(\w+)'", text):
+            uses = (each.positions for each in _instructions(code) if each.argval == unknown[1])
+            lines = [place.lineno for place in uses if place and place.lineno] or lines
+        reasons = [*filter(None, map(str.strip, text.splitlines())), type(error).__name__]
         reason = next(line for line in reasons if not line.startswith("Failed in"))[:200]
         advice = "numba takes arithmetic, math, much of NumPy, and other jitted functions"
         line = int(lines[0]) if lines else code.co_firstlineno
@@ -99,7 +124,7 @@ def _rule(frozen: _Frozen) -> Any:
 
     def guarded(prediction: float, label: float) -> float:
         try:
-            return float(inner(prediction, label))
+            return 1.0 * inner(prediction, label)
         except Exception:  # across a C call, an error would turn into 0
             return math.nan
 
