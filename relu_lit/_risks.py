@@ -11,7 +11,7 @@ from relu_lit import _resources
 from relu_lit._checks import Floats
 from relu_lit._jit import VECTORISE, jit
 from relu_lit._quadrature import NormalRule, normal_panels
-from relu_lit.labels import RELU, Link, evaluate, relu
+from relu_lit.labels import RELU, Labels, Link, evaluate, relu
 
 if TYPE_CHECKING:
     from relu_lit.features import Features, Sampled
@@ -80,8 +80,18 @@ class OnAxes(Risks):
     def _labels(self) -> Floats:
         return evaluate(self.labels, np.stack([self.v, -self.v]))
 
+    @cached_property
+    def _parts(self) -> tuple[Floats, Floats]:
+        """The labels as two terms, so that a large teacher does not round an intercept away."""
+        if type(self.labels) is not Labels:
+            return self._labels, np.zeros_like(self._labels)
+        z = np.stack([self.v, -self.v])
+        slopes, intercepts = self.labels.pieces(z)
+        return slopes * z, intercepts
+
     def _squares(self, w: Floats) -> Floats:
-        return ((relu(w) - self._labels[0]) ** 2 + (relu(-w) - self._labels[1]) ** 2) / 2
+        linear, rest = self._parts
+        return ((relu(w) - linear[0] - rest[0]) ** 2 + (relu(-w) - linear[1] - rest[1]) ** 2) / 2
 
     def risk(self, w: Floats) -> Floats:
         return np.sum(self.features.spectrum * self._squares(w), axis=-1)
@@ -89,8 +99,9 @@ class OnAxes(Risks):
     @cached_property
     def best(self) -> tuple[Floats, float]:
         right, left = relu(self._labels)
-        w = np.where(right >= left, right, -left)
-        return w, float(self.risk(w))
+        fitted = np.stack([right >= left, right < left]) & (self._labels > 0)
+        missed = np.sum(np.where(fitted, 0.0, self._labels) ** 2, axis=0) / 2
+        return np.where(right >= left, right, -left), float(np.sum(self.features.spectrum * missed))
 
     def least_squares(self) -> Floats:
         return (self._labels[0] - self._labels[1]) / 2
@@ -162,11 +173,14 @@ class InThePlane(Risks):
         z, weights, slopes, rests = self.rule
         found = []
         for side, sign in enumerate((1, -1)):
-            length = 0.0
-            for _ in range(3):  # each round recovers the digits that the last one rounded away
-                length += 2 * weights @ (z * ((sign * slopes[side] - length) * z + rests[side]))
+            length = rest = 0.0
+            for _ in range(4):  # each round recovers the digits that the last one rounded away
+                length += rest
+                rest = 2 * weights @ (z * ((sign * slopes[side] - length) * z + rests[side]))
             along = sign * max(length, 0.0)
-            found.append((plane_risk(along, 0.0, self.rule), along))
+            # Beside a huge teacher, no float is near enough to the bottom of the parabola.
+            risk = plane_risk(along, 0.0, self.rule) - (rest**2 / 2 if length > 0 else 0.0)
+            found.append((max(risk, 0.0), along))
         return found[1] if found[1][0] < found[0][0] * (1 - 1e-13) else found[0]
 
     def _best_off_the_line(self) -> tuple[float, float, float]:
