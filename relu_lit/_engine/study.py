@@ -126,7 +126,9 @@ class _Pass:
 
     def __init__(self, study: Study, part: slice) -> None:
         self.sizes, self.tails = study.sizes[part], study.tails[part]
-        self.branches = np.r_[0, study.branches[part][1:]]
+        # The longest runs from 0, but begins its average where it would as a branch: to the bit.
+        self.forks = study.branches[part]
+        self.branches = np.r_[0, self.forks[1:]]
         schedules = [(np.cumsum(each.lengths), np.array(each.multipliers)) for each in study.phases]
         self.schedules = schedules * len(self.sizes) if study.one_run else schedules[part]
 
@@ -175,10 +177,10 @@ def _train(
         source.draw(length)
         first, stop = done, min(done + length, longest)
         while first < stop:
-            for slot in np.flatnonzero(together.branches == first) if first else ():
+            for slot in np.flatnonzero(together.forks == first) if first else ():
                 for group in groups:
                     group.branch(int(slot))
-            until = int(together.branches[together.branches > first].min(initial=stop))
+            until = int(together.forks[together.forks > first].min(initial=stop))
             stretch = together.stretch(first - done, first, until)
             for group in groups:
                 group.advance(stretch, first)

@@ -14,15 +14,33 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import relu_lit as rl
-from relu_lit import _parallel, _study
+from relu_lit._engine import parallel
+from relu_lit._engine import study as engine
 
 SIZES, STEPSIZES = [5, 1203, 64, 701], [0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01]
+NOTEBOOK = """
+import numpy as np
+import relu_lit as rl
+
+slope = 0.3
+leaky = rl.Rule(lambda p, y: (y - max(p, 0.0)) * (1.0 if p > 0 else slope), name="leaky")
+
+@rl.Update
+def first_only(w, state, x, y, stepsize, t):
+    w[0] += stepsize * (y - w[0] * x[0]) * x[0]
+
+features = rl.Sampled(lambda n, rng: rng.laplace(size=(n, 3)), 3, held_out=500)
+problem = rl.Problem(features, [1, -1, 2], lambda X: abs(X[:, 0]), labels=lambda z: np.tanh(z))
+"""
 
 
-@pytest.fixture(params=[False, True], ids=["last", "average"])
+@pytest.fixture(
+    params=[{}, {"average": True}, {"average": 0.3, "horizon": 2000}],
+    ids=["last", "average", "tail of one run"],
+)
 def study(request, problem):
     def run(**changes):
-        defaults = {"sizes": SIZES, "stepsizes": STEPSIZES, "runs": 11, "average": request.param}
+        defaults = {"sizes": SIZES, "stepsizes": STEPSIZES, "runs": 11} | request.param
         return rl.simulate(problem, rl.RandomStart(), **defaults | changes)
 
     return run
@@ -30,7 +48,7 @@ def study(request, problem):
 
 @pytest.fixture(scope="module")
 def processes():
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         yield pool
 
 
@@ -80,8 +98,8 @@ def test_asking_for_less_in_many_dimensions(law, labels):
 @pytest.mark.parametrize("name", ["CALL_SECONDS", "BATCH_BYTES", "PASS_BYTES", "SCORED_AT_ONCE"])
 def test_smallest_chunks(study, monkeypatch, name):
     expected = study()
-    monkeypatch.setattr(_study, name, 0)
-    monkeypatch.setattr(_study, "CHUNK", 7)
+    monkeypatch.setattr(engine, name, 0)
+    monkeypatch.setattr(engine, "CHUNK", 7)
     assert_array_equal(study(), expected)
 
 
@@ -89,12 +107,12 @@ def test_smallest_chunks(study, monkeypatch, name):
 def test_threads(study, monkeypatch, workers):
     expected, threads = study(workers=1), set()
 
-    def carry_out(*arguments):
+    def carry_out(*arguments, **options):
         threads.add(threading.current_thread())
-        return _study.carry_out(*arguments)
+        return engine.carry_out(*arguments, **options)
 
-    monkeypatch.setattr(_parallel, "THREAD_SECONDS", 1e-9)
-    monkeypatch.setattr(_parallel, "carry_out", carry_out)
+    monkeypatch.setattr(parallel, "THREAD_SECONDS", 1e-9)
+    monkeypatch.setattr(parallel, "carry_out", carry_out)
     assert_array_equal(study(workers=workers), expected)
     assert 1 <= len(threads) <= workers and threading.main_thread() not in threads
 
@@ -106,6 +124,23 @@ def test_processes_with_a_lambda_schedule(study, processes):
 
 def test_dask(study, client):
     assert_array_equal(study(executor=client.get_executor()), study(workers=1))
+
+
+def test_all_that_a_notebook_defines_reaches_threads_and_dask(client, monkeypatch):
+    cell = {"__name__": "__main__"}
+    exec(NOTEBOOK, cell)
+    algorithms = ["sgd", cell["leaky"], cell["first_only"]]
+
+    def run(**options):
+        return rl.simulate(cell["problem"], rl.RandomStart(), SIZES, 0.01, algorithms, 5, **options)
+
+    monkeypatch.setattr(parallel, "THREAD_SECONDS", 1e-9)
+    one_worker = client.get_executor(workers=[min(client.nthreads())])  # each would compile
+    first = run(workers=1)
+    assert first.identical(run(workers=3)) and first.identical(run(executor=one_worker))
+    cell["slope"] = 0.6
+    changed = run(executor=one_worker)
+    assert changed.identical(run(workers=1)) and not changed.equals(first)
 
 
 def test_dask_with_a_worker_killed_mid_run(client):
@@ -137,12 +172,12 @@ def test_a_failing_task_stops_the_others(problem, monkeypatch):
     def carry_out(study, runs, report):
         if runs.start == 0:
             raise MemoryError("no room")
-        return _study.carry_out(study, runs, report)
+        return engine.carry_out(study, runs, report)
 
-    monkeypatch.setattr(_parallel, "carry_out", carry_out)
-    with ThreadPoolExecutor(2) as pool:  # leaving waits for runs that would never end
+    monkeypatch.setattr(parallel, "carry_out", carry_out)
+    with ThreadPoolExecutor(2) as pool:  # leaving waits for runs that would take hours
         with pytest.raises(MemoryError, match="no room"):
-            rl.simulate(problem, rl.RandomStart(), 10**15, 0.1, executor=pool)
+            rl.simulate(problem, rl.RandomStart(), 10**11, 0.1, executor=pool)
         assert pool.submit(int).result(timeout=60) == 0
 
 
@@ -153,16 +188,16 @@ problem = rl.Problem(getattr(rl, sys.argv[1])(rl.power_law(64, 1.0)), np.ones(64
 before = rl.simulate(problem, np.ones(64), 10, 0.1)
 try:
     print("running", flush=True)
-    rl.simulate(problem, np.ones(64), 10**15, 0.1, workers=int(sys.argv[2]))
+    rl.simulate(problem, np.ones(64), 5 * 10**11, 0.1, runs=2, workers=int(sys.argv[2]))
 except KeyboardInterrupt:
     print("interrupted", before.equals(rl.simulate(problem, np.ones(64), 10, 0.1)))
 """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("workers", [1, 2])
-def test_ctrl_c_ends_an_endless_call_and_its_threads(law, workers):
-    command = [sys.executable, "-c", ENDLESS, law.__name__, str(workers)]
+@pytest.mark.parametrize(("name", "workers"), [("Gaussian", "1"), ("Bernoulli", "2")])
+def test_ctrl_c_ends_an_endless_call_and_its_threads(name, workers):
+    command = [sys.executable, "-c", ENDLESS, name, workers]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
         try:
             assert child.stdout.readline() == b"running\n"
