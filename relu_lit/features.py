@@ -227,7 +227,8 @@ class Sampled(Features):
         self.origin = f"Sampled({getattr(draw, '__name__', 'draw')}, d={self.d})"
         usual = min(max(2**24 // self.d, 2**10), 2**16)
         self.held_out = usual if held_out is None else _checks.count("held_out", held_out, 2)
-        first, again = (Sampled.sample(self, (3,), np.random.default_rng(0)) for _ in range(2))
+        generators = np.random.default_rng(0), np.random.default_rng(0)
+        first, again = (Sampled.sample(self, (3,), rng).copy() for rng in generators)
         if not np.array_equal(first, again):
             raise ValueError(
                 "draw gave different rows from equal generators; it must take all its "

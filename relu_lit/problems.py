@@ -194,11 +194,12 @@ def _constant_noise(noise_std: object) -> float:
 def check_problem(problem: object) -> Problem:
     if not isinstance(problem, Problem):
         _checks.refuse("problem", problem, "a relu_lit.Problem")
-    if not inherits(problem, Problem, "sample"):
-        raise ValueError(
-            f"{type(problem).__name__} has its own sample(), which would be ignored here; "
-            "describe the data with Sampled(draw, d), labels= and noise_std= instead"
-        )
+    for method in "sample", "noise_at":
+        if not inherits(problem, Problem, method):
+            raise ValueError(
+                f"{type(problem).__name__} has its own {method}(), which would be ignored here; "
+                "describe the data with Sampled(draw, d), labels= and noise_std= instead"
+            )
     return problem
 
 
@@ -206,7 +207,8 @@ def check_covered(problem: object) -> Problem:
     """A problem on which the theory's formulas are true, and not merely inherited."""
     problem = check_problem(problem)
     features = problem.features
-    law_of(features).fourth_moment()
+    with np.errstate(over="ignore"):
+        law_of(features).fourth_moment()  # refuses a law that is only sampled
     kind = Gaussian if isinstance(features, Gaussian) else Bernoulli
     formulas = (features, kind, "relu_distance", "inner", "squared_norm", "fourth_moment")
     if not (inherits(*formulas) and inherits(problem, Problem, "risk", "excess_risk")):
