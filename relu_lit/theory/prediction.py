@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from relu_lit import _checks, _results, _risks, schedules
 from relu_lit._checks import Floats
 from relu_lit._engine import nodes
+from relu_lit._jit import jit
 from relu_lit.algorithms import Rule, by_name, glmtron, sgd
 from relu_lit.features import is_gaussian, relu, wedge
 from relu_lit.problems import Problem, check_covered, check_problem
@@ -109,6 +110,12 @@ def _design(dimensions: int) -> tuple[Floats, Floats]:
     return points @ np.linalg.inv(np.linalg.cholesky(points.T * weights @ points)).T, weights
 
 
+@jit()
+def _pull(rule: Rule, prediction: float, label: float) -> float:
+    """The rule as the simulator runs it. Its Python may raise where this gives inf or NaN."""
+    return rule(prediction, label)
+
+
 class Predictor:
     """One rule on one problem. A state holds each direction's mean error and its variance."""
 
@@ -134,13 +141,15 @@ class Predictor:
         probes = [
             (p * teacher, step * teacher) for p in (-0.7, 0.3, 1.1) for step in (-1e-7, 0, 1e-7)
         ]
-        smooth = all(abs(rule(p, max(p, 0.0) + step)) <= 1e3 * abs(step) for p, step in probes)
+        pull = partial(_pull, self.compiled)
+        smooth = all(abs(pull(p, max(p, 0.0) + step)) <= 1e3 * abs(step) for p, step in probes)
         self.space = Directions(λ, u, count, teacher, scale, problem.well_specified and smooth)
         # GLM-tron's mean step is linear, so it treats every start alike.
         self.linear = rule is glmtron
         self.starts, self.weights = self._starts(start, several=not self.linear)
-        silent = not np.any([rule(0.0, y) for y in scale * np.linspace(-3, 3, 13)])
+        silent = not np.any([pull(0.0, y) for y in scale * np.linspace(-3, 3, 13)])
         self.stuck = silent and not np.any(w0.std if isinstance(w0, RandomStart) else w0)
+        self.arrived = self.space.fits and not (σ or start.any())
 
     def _directions(self, w0: Floats | RandomStart) -> tuple[Floats, Floats, Floats, Floats]:
         """Among equal eigenvalues only two things matter: the teacher's part, and all the rest."""
@@ -192,6 +201,8 @@ class Predictor:
         return starts, weights
 
     def __call__(self, run: Floats, stepsize: float) -> Estimate:
+        if self.arrived:
+            return Estimate(0.0, False)
         if self.stuck:
             return Estimate(float(self.problem.excess_risk(np.zeros(self.problem.d))), False)
         states, weights, settled = self.starts.copy(), self.weights, True

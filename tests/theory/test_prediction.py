@@ -1,0 +1,133 @@
+"""``predict`` against simulations, closed forms and the certificate."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import relu_lit as rl
+from relu_lit import schedules
+from relu_lit.theory.prediction import PredictionWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore::relu_lit.theory.prediction.PredictionWarning")
+
+D = 24
+SPECTRUM, TEACHER = rl.power_law(D, 1.0), 1 / np.sqrt(np.arange(1, D + 1))
+FEATURES, NEAR = rl.Gaussian(SPECTRUM), TEACHER + 0.5 * np.cos(np.arange(D))
+NOISY = rl.Problem(FEATURES, TEACHER, 0.3)
+TOEPLITZ = rl.Gaussian.from_covariance(0.6 ** abs(np.subtract.outer(*[np.arange(D)] * 2)) / D)
+
+
+@rl.Rule
+def clipped(prediction, label):
+    return min(max(label - max(prediction, 0.0), -0.5), 0.5)
+
+
+CASES = {
+    "a random start": (NOISY, rl.RandomStart(0.1), {}),
+    "a start at zero": (NOISY, np.zeros(D), {}),
+    "a start at the teacher": (NOISY, TEACHER, {}),
+    "a start on the teacher's line": (NOISY, 3 * TEACHER, {}),
+    "no teacher": (rl.Problem(FEATURES, np.zeros(D), 0.3), NEAR, {}),
+    "no noise": (rl.Problem(FEATURES, TEACHER), NEAR, {}),
+    "a full covariance": (rl.Problem(TOEPLITZ, TEACHER, 0.3), NEAR, {}),
+    "other labels": (rl.Problem(FEATURES, TEACHER, 0.3, labels=np.tanh), NEAR, {}),
+    "a constant stepsize": (NOISY, NEAR, {"schedule": rl.Constant()}),
+    "a smooth schedule": (NOISY, NEAR, {"schedule": schedules.cosine}),
+    "a ragged schedule": (NOISY, NEAR, {"schedule": lambda n: np.arange(n) % 3 / 2}),
+    "one run": (NOISY, NEAR, {"horizon": 4000}),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_it_is_within_a_tenth_of_a_simulation(case):
+    problem, w0, options = CASES[case]
+    arguments = problem, w0, [60, 800], 0.3, ["glmtron", "sgd", clipped]
+    found = rl.predict(*arguments, **options)
+    risk = rl.simulate(*arguments, runs=600, **options)
+    assert found.dims == risk.dims[:3] and found.algorithm.equals(risk.algorithm)
+    mean, error = risk.values.mean(axis=-1), stats.sem(risk.values, axis=-1)
+    assert (abs(found.values - mean) <= 0.1 * mean + 2 * error).all(), found.values / mean
+
+
+@pytest.mark.parametrize("n", [10**9, 10**18])
+def test_the_noise_floor_at_a_small_constant_stepsize(n):
+    """A = γσ²I balances the pull γHA against the noise γ²σ²H. SGD hears half of the noise."""
+    found = rl.predict(NOISY, NEAR, n, 1e-3, schedule=rl.Constant()).values.ravel()
+    assert found == pytest.approx(1e-3 * 0.09 / 2 * np.array([1, 0.5]), rel=0.01)
+
+
+@pytest.mark.parametrize("schedule", [rl.StepDecay(), rl.StepDecay(10, lambda n: n // 9)])
+@pytest.mark.parametrize(("d", "n"), [(1, 10**18), (1024, 10**18), (100_000, 10**9)])
+def test_it_agrees_with_the_certificate_beyond_any_simulation(schedule, d, n):
+    problem = rl.Problem(rl.Gaussian(rl.power_law(d, 2.0)), 1 / np.arange(1, d + 1), 0.1)
+    arguments = problem, rl.RandomStart(0.1), n, 0.1
+    found = rl.predict(*arguments, "glmtron", schedule=schedule).item()
+    upper = rl.certify(*arguments, schedule=schedule).upper.item()  # exact so near the teacher
+    assert found / upper == pytest.approx(1, rel=0.02)
+
+
+@pytest.mark.parametrize("schedule", [schedules.cosine, schedules.warmup_stable_decay])
+def test_a_smooth_schedule_goes_on_where_its_steps_can_no_longer_be_listed(schedule):
+    sizes = [10**6, 10**6 + 1, 10**18]
+    found = rl.predict(NOISY, NEAR, sizes, 0.1, "glmtron", schedule=schedule).values.ravel()
+    upper = rl.certify(NOISY, NEAR, 10**6, 0.1, schedule=schedule).upper.item()
+    assert found[:2] == pytest.approx([upper, upper], rel=0.02)
+    assert 0 < found[2] < 1e-3 * upper
+
+
+def test_what_never_moves_keeps_its_risk():
+    assert rl.predict(NOISY, np.zeros(D), 10**6, 0.1, "sgd") == NOISY.excess_risk(np.zeros(D))
+    for teacher in TEACHER, np.zeros(D):
+        found = rl.predict(rl.Problem(FEATURES, teacher), teacher, 1000, 0.1, ["glmtron", clipped])
+        assert not found.any()
+
+
+def test_without_noise_the_risk_falls_far_below_round_off():
+    arguments = rl.Problem(rl.Gaussian([0.5, 0.5]), [1.0, -1.0]), [0.5, -0.2], 20_000, 0.02
+    found = rl.predict(*arguments, "glmtron", schedule=rl.Constant()).item()
+    upper = rl.certify(*arguments, schedule=rl.Constant()).upper.item()
+    assert upper < 1e-80 and math.log(found) == pytest.approx(math.log(upper), rel=0.01)
+
+
+@pytest.mark.parametrize("n", [1000, 10**18])
+def test_an_unstable_stepsize_gives_inf_and_spares_the_others(n):
+    found = rl.predict(NOISY, NEAR, n, [0.1, 20.0, 1e300], "glmtron", schedule=rl.Constant())
+    assert np.isinf(found).values.ravel().tolist() == [False, True, True]
+
+
+def test_it_warns_where_runs_split_between_basins():
+    problem = rl.Problem(rl.Gaussian([0.9, 0.1]), [1.0, 0.0], 0.1, labels=rl.labels.two_sided(0.5))
+    arguments = problem, rl.RandomStart(1.0), 2000, 0.1
+    risk = rl.simulate(*arguments, "sgd", runs=100)
+    assert (risk < 0.01).mean() > 0.2 and (risk > 0.3).mean() > 0.2
+    with pytest.warns(PredictionWarning, match="1 of 2 predictions are doubtful"):
+        assert rl.predict(*arguments).doubtful.values.ravel().tolist() == [False, True]
+
+
+def test_a_rule_is_taken_as_compiled_even_where_its_python_would_raise():
+    def by_sign(prediction, label):
+        residual = label - max(prediction, 0.0)
+        return residual / math.sqrt(residual**2 + 0.1) + min(0.0, 1 / prediction**2)
+
+    arguments = NOISY, NEAR, 300, 0.1, rl.Rule(by_sign)
+    expected = rl.simulate(*arguments, runs=400).mean().item()
+    assert rl.predict(*arguments).item() == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"problem": rl.Problem(rl.Bernoulli(SPECTRUM), TEACHER)}, "use simulate, or certify"),
+        ({"algorithms": rl.Update(lambda *all_six: None)}, "needs a Rule.* use simulate"),
+        ({"algorithms": [clipped, clipped]}, "two are named 'clipped'"),
+        ({"horizon": 5}, "horizon must be at least"),
+        ({"sizes": 10**19}, "each of sizes"),
+        ({"schedule": "cosine"}, "schedule must be"),
+        ({"schedule": np.ones, "sizes": 10**12}, r"StepDecay\(\) and Constant\(\) have no such"),
+    ],
+)
+def test_refusals_name_the_way_out(change, message):
+    with pytest.raises(ValueError, match=message):
+        rl.predict(**{"problem": NOISY, "w0": NEAR, "sizes": 10, "stepsizes": 0.1} | change)
