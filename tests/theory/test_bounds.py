@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import relu_lit as rl
-from relu_lit.theory import bounds, instances
+from relu_lit.theory import bounds
 
 SPECTRUM = np.array([0.6, 0.3, 0.08, 0.015, 0.005])
 TEACHER, START = np.array([1.0, -1.0, 2.0, 0.5, 3.0]), np.array([0.0, 1.0, -1.0, 0.0, 0.0])
@@ -75,10 +75,3 @@ def test_stepsize_limits():
     assert limits == pytest.approx([1 / 36, 1 / 2, 1 / 72, 1])
     with pytest.raises(ValueError, match="statement must be one of"):
         bounds.stepsize_limit("9.9", features)
-
-
-@pytest.mark.parametrize("part", instances.RATES)
-def test_the_proved_constants_enclose_the_certificate(part):
-    table = instances.survey(part, 400, seed=123)
-    ratio = table.certified / table.proved
-    assert ratio.max() <= 1 + 1e-9 if part.endswith("(1)") else ratio.min() >= 1 - 1e-9

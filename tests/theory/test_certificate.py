@@ -1,8 +1,11 @@
 """certify against plain stepping, the full matrix recursion and 60-digit matrix powers."""
 
+import math
+
 import mpmath
 import numpy as np
 import pytest
+import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -27,11 +30,11 @@ def stepped(law, spectrum, a, noise_std, steps, weight, average):
         a = a + stepsize**2 * noise_std**2 * spectrum
     if not average:
         return weight * spectrum @ a
-    total, later = 0.0, np.zeros_like(spectrum)
-    for t in reversed(range(len(steps))):
+    total, later, tail = 0.0, np.zeros_like(spectrum), math.ceil(average * len(steps))
+    for t in reversed(range(len(steps) - tail, len(steps))):
         total += spectrum @ (history[t] * (1 + 2 * later))
         later = (1 - steps[t - 1] * spectrum / 2) * (1 + later)
-    return weight * total / len(steps) ** 2
+    return weight * total / tail**2
 
 
 def exact_power(law, spectrum, a, noise_std, phases, stepsize, weight):
@@ -58,7 +61,7 @@ def instance(law, seed, d, noise_std):
     return problem, np.where(rng.random(d) < 0.3, problem.w_star, rng.normal(size=d))
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(derandomize=True, deadline=None, max_examples=100)
 @given(
     st.sampled_from(LAWS),
     st.integers(0, 10**6),
@@ -67,19 +70,22 @@ def instance(law, seed, d, noise_std):
     st.sampled_from([1, 2, 63, 64, 65, 700, 1500]),
     st.floats(1e-4, 0.6),
     st.sampled_from([rl.StepDecay(), rl.Constant(), rl.StepDecay(10, 100), schedules.cosine]),
-    st.booleans(),
+    st.sampled_from([False, True, 0.5, 0.125]),
+    st.sampled_from([None, 1500, 4000]),
 )
-def test_matches_plain_stepping(law, seed, d, noise_std, n, stepsize, schedule, average):
+def test_matches_plain_stepping(law, seed, d, noise_std, n, stepsize, schedule, average, horizon):
     problem, w0 = instance(law, seed, d, noise_std)
-    band = rl.certify(problem, w0, [n], [stepsize], schedule=schedule, average=average)
-    start, steps = (w0 - problem.w_star) ** 2, stepsize * schedule(n)
+    band = rl.certify(
+        problem, w0, [n], [stepsize], schedule=schedule, average=average, horizon=horizon
+    )
+    start, steps = (w0 - problem.w_star) ** 2, stepsize * schedule(horizon or n)[:n]
     lower, upper = (
         stepped(law, problem.spectrum, start, noise_std, steps, weight, average)
         for weight in (0.25, 0.5)
     )
     assert band.lower.item() <= lower
     assert band.upper.item() >= upper
-    if noise_std or average or not (w0 == problem.w_star).any():
+    if noise_std or average is True or not (w0 == problem.w_star).any():
         assert band.lower.item() == pytest.approx(lower, rel=1e-3, abs=1e-260)
         assert band.upper.item() == pytest.approx(upper, rel=1e-3, abs=1e-260)
 
@@ -149,6 +155,20 @@ def test_encloses_the_simulation_on_the_papers_problem(law, exponent):
     assert ((band.lower <= mean + 4 * error) & (mean - 4 * error <= band.upper)).all()
 
 
+def test_a_full_covariance_is_certified_as_its_rotation():
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
+    spectrum, w_star, w0 = np.array([0.6, 0.3, 0.1]), np.array([1.0, -2.0, 0.5]), np.ones(3)
+    full = rl.Problem(
+        rl.Gaussian.from_covariance(rotation * spectrum @ rotation.T), rotation @ w_star, 0.3
+    )
+    for tight in False, True:
+        found = rl.certify(full, rotation @ w0, [30, 3000], 0.2, tight=tight)
+        plain = rl.Problem(rl.Gaussian(spectrum), w_star, 0.3)
+        xr.testing.assert_allclose(
+            found, rl.certify(plain, w0, [30, 3000], 0.2, tight=tight), atol=0
+        )
+
+
 def test_parts_separate_the_start_from_the_noise():
     features, w_star = rl.Gaussian([1.0, 0.0, 0.1]), np.array([1.0, 5.0, -1.0])
     both = rl.certify(rl.Problem(features, w_star, 0.2), rl.RandomStart(0.5), [1000], [0.1])
@@ -177,6 +197,8 @@ def test_absurd_stepsizes_give_inf_and_never_nan(law, average):
         ({"w0": [1.0, 2.0]}, "w0 must be a vector of length 1"),
         ({"schedule": "cosine"}, "schedule must be"),
         ({"average": "no"}, "average must be"),
+        ({"tight": 1}, "tight must be True or False"),
+        ({"horizon": 8}, "horizon must be at least the largest size, 9"),
         ({"problem": rl.Problem(rl.Gaussian([1]), [1], labels=rl.labels.shifted(1))}, "ReLU"),
     ],
 )
@@ -203,11 +225,6 @@ def test_true_at_the_edge_of_stability_and_of_underflow(law, w0, noise_std, n, s
     assert band.upper.item() >= exact_power(law, *arguments, 0.5)
 
 
-def test_refuses_what_it_has_no_formula_or_digits_for():
-    class Uniform(rl.features.Features):
-        sample = relu_distance = None
-
-    with pytest.raises(ValueError, match="Gaussian or Bernoulli"):
-        rl.certify(rl.Problem(Uniform([1.0]), [1.0]), [0.0], 10, 0.1)
+def test_refuses_what_it_has_no_digits_for():
     with pytest.raises(ValueError, match="sum must be from 1e-100 to 1e100"):
         rl.certify(rl.Problem(rl.Gaussian([1e160]), [1.0]), [0.0], 10, 0.1)

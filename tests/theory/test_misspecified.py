@@ -3,7 +3,9 @@ import pytest
 from scipy import linalg, stats
 
 import relu_lit as rl
+from relu_lit.simulation import iterates
 from relu_lit.theory import misspecified
+from relu_lit.theory.bounds import Setting
 
 SPECTRUM, TEACHER = np.array([0.5, 0.3, 0.2]), np.array([1.0, -1.0, 1.0])
 PDF, CDF = stats.norm.pdf, stats.norm.cdf
@@ -47,3 +49,50 @@ def test_moments_match_a_large_sample(law):
     weighted = X * (y - np.maximum(X @ elsewhere, 0))[:, None]
     largest = linalg.eigh(weighted.T @ weighted / len(y), np.diag(SPECTRUM), eigvals_only=True)[-1]
     assert misspecified.noise_level(problem, elsewhere) == pytest.approx(largest, rel=0.015)
+
+
+ABSOLUTE = rl.Problem(rl.Gaussian([1.0]), [1.0], labels=rl.labels.two_sided(1.0))
+
+
+def test_the_multiple_of_opt_is_needed_in_part():
+    """On y = |x|, GLM-tron ends at 0, whose risk is twice OPT. So 12 is within 6 of the truth."""
+    risk = ABSOLUTE.risk(iterates(ABSOLUTE, [1.0], 50_000, 1 / 25, "glmtron", runs=8)).mean()
+    assert risk == pytest.approx(2 * ABSOLUTE.optimal_risk, rel=0.05)
+    setting = Setting(ABSOLUTE, [1.0], 10**9, 1 / 25)
+    for bound in misspecified.proved_bound(setting), misspecified.corollary_5_3(0.5, 10**9, 1):
+        assert 1 <= bound / ABSOLUTE.risk([0.0]) <= 6.01
+    assert 1 <= misspecified.recentred_bound(setting) / ABSOLUTE.risk([0.0]) <= 1.001
+
+
+@pytest.mark.parametrize(
+    ("w0", "noise_std", "n", "stepsize", "slack"),
+    [(3.0, 0.0, 200, 1e-4, 4.2), (1.0, 1.0, 2000, 1 / 180, 60)],
+    ids=["bias", "variance"],
+)
+def test_the_other_terms_of_theorem_5_2_where_they_rule(w0, noise_std, n, stepsize, slack):
+    problem = rl.Problem(rl.Gaussian([1.0]), [1.0], noise_std)
+    excess = rl.simulate(problem, [w0], n, stepsize, "glmtron", runs=1000).mean().item()
+    setting, floor = Setting(problem, [w0], n, stepsize), problem.optimal_risk
+    assert (
+        1 <= (misspecified.proved_bound(setting) - misspecified.CONSTANT * floor) / excess <= slack
+    )
+    assert misspecified.recentred_bound(setting) >= floor + excess
+
+
+def test_lemma_c_3_is_true_and_nearly_met_where_the_drift_rules():
+    """From w* = 1 the iterate drifts to w∞ = 0, and only the drift can account for that."""
+    weights = iterates(ABSOLUTE, [1.0], 20_000, 0.001, "glmtron", 40, schedule=rl.Constant())
+    truth, steps = np.mean((weights.values - 1) ** 2), np.full(20_000, 0.001)
+    for printed in True, False:
+        bound = misspecified.diagonal_bound(ABSOLUTE, np.zeros(1), steps, as_printed=printed)
+        assert bound[-1].item() >= 1 and bound[-1].item() == pytest.approx(truth, rel=0.06)
+    assert bound[-1] <= misspecified.crude_variance_bound(ABSOLUTE, 0.001) <= 1.06
+
+
+def test_lemma_c_4_is_true_and_is_met_at_the_limit():
+    problem = rl.Problem(rl.Gaussian(SPECTRUM), TEACHER, labels=rl.labels.two_sided(0.5))
+    drift, Ξ = misspecified.drift(problem), misspecified.xi(problem)
+    δ = np.random.default_rng(0).normal(size=(100, 3))
+    assert (misspecified.lemma_c_4(SPECTRUM, δ, Ξ) >= 2 * δ * drift).all()
+    δ = misspecified.limit(problem) - problem.optimum
+    assert misspecified.lemma_c_4(SPECTRUM, δ, Ξ) == pytest.approx(2 * δ * drift)

@@ -7,7 +7,8 @@ import pytest
 from scipy import integrate, stats
 
 import relu_lit as rl
-from relu_lit.theory import counterexamples, sgd
+from relu_lit.theory import sgd_comparison as sgd
+from relu_lit.theory.bounds import CONSTANTS, Setting
 
 SPECTRUM, TEACHER = np.array([0.7, 0.3]), np.array([1.0, -2.0])
 PROBLEM = rl.Problem(rl.Bernoulli(SPECTRUM), TEACHER)
@@ -28,6 +29,37 @@ def test_noiseless_risk(w0):
     paths = every_path(w0, 0.8 * rl.StepDecay()(5))
     expected = sum(chance * PROBLEM.excess_risk(path[-1]) for path, chance in paths)
     assert sgd.noiseless_risk(PROBLEM, w0, 5, 0.8) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("w", [[0.5, -0.5], [-3.0, 0.2], [2.0, 1.0]])
+def test_a_noisy_step(w):
+    w, expected = np.array(w), np.zeros(2)
+    for (x, chance), noise in itertools.product(POINTS, [-0.7, 0.7]):
+        moved = w - 0.4 * (x @ w > 0) * (x @ w - max(x @ TEACHER, 0) - noise) * x
+        expected += chance / 2 * (moved - TEACHER) ** 2
+    noisy = rl.Problem(PROBLEM.features, TEACHER, 0.7)
+    assert sgd.noisy_step(noisy, w, 0.4) == pytest.approx(expected)
+
+
+def test_the_plateau_is_where_noiseless_sgd_ends():
+    ended = rl.simulate(PROBLEM, [-0.5, -0.5], 10_000, 0.5, "sgd", runs=1).item()
+    assert sgd.plateau(PROBLEM, [-0.5, -0.5]) == pytest.approx(ended) == 0.35
+
+
+def test_theorem_6_1_is_true_and_nearly_met():
+    n, features = 1024, rl.Bernoulli([1.0])
+    noisy = rl.Problem(features, [10.0], 1.0)
+    risk = rl.simulate(noisy, [10.0], n, 0.01, "sgd", runs=2000).mean().item()
+    assert (
+        1 <= risk / Setting(noisy, [10.0], n, 0.01).bernoulli_lower().times(CONSTANTS["6.1"]) <= 8
+    )
+    mirrored = rl.Problem(features, [1.0]), [-1.0], n, 1e-6
+    bound = Setting(*mirrored).bernoulli_lower().times(CONSTANTS["6.1"])
+    assert 1 <= sgd.noiseless_risk(*mirrored) / bound <= 1.001
+
+
+def test_the_tuning_constant_starts_at_the_ratio_of_the_two_theorems():
+    assert sgd.tuning_constant(0) == pytest.approx(CONSTANTS["4.5(1)"][2] / CONSTANTS["6.1"][2])
 
 
 def test_a_random_start_averages_the_fixed_ones():
@@ -59,7 +91,7 @@ def test_psi_is_the_papers_sum():
 
 
 def test_the_tie_really_traps_sgd():
-    setting, bound = counterexamples.sgd_escapes(8, "tie")
+    setting, bound = sgd.sgd_escapes(8, "tie")
     X, y = (np.array(list(itertools.product([-1.0, 1.0], repeat=8))) for _ in range(2))
     w = np.ones((256, 256))
     for t, step in enumerate(setting.stepsize * rl.StepDecay()(8)):
