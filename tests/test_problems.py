@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import relu_lit as rl
 
@@ -17,12 +17,17 @@ MODELS = [
     rl.labels.shifted(0.5),
     rl.labels.saturated(0.7),
     rl.labels.corrupted(3.0, 1.0),
+    np.tanh,
 ]
 vectors = arrays(float, 3, elements=st.floats(-100, 100))
 
 
 def relu(z):
     return np.maximum(z, 0)
+
+
+def density(z):
+    return np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
 
 
 def gaussian_risk_by_quadrature(labels, v, w):
@@ -33,11 +38,12 @@ def gaussian_risk_by_quadrature(labels, v, w):
 
     def integrand(z):
         mean = slope * z
-        on, edge = stats.norm.cdf(mean / spread), spread * stats.norm.pdf(mean / spread)
+        on, edge = special.ndtr(mean / spread), spread * density(mean / spread)
         first, second = mean * on + edge, (mean**2 + spread**2) * on + mean * edge
-        return (second - 2 * first * labels(z) + labels(z) ** 2) * stats.norm.pdf(z, 0, scale)
+        return (second - 2 * first * labels(z) + labels(z) ** 2) * density(z / scale) / scale
 
-    return integrate.quad(integrand, -15, 15, points=labels.knots, epsabs=1e-12)[0]
+    knots = getattr(labels, "knots", [0.0])
+    return integrate.quad(integrand, -15, 15, points=knots, epsabs=1e-12)[0]
 
 
 @pytest.mark.parametrize("labels", MODELS, ids=repr)
@@ -108,6 +114,18 @@ def test_overflow_scores_inf(law, labels):
     assert (risks == np.inf).all()
 
 
+@pytest.mark.parametrize("law", [rl.Gaussian, rl.Bernoulli])
+def test_uneven_noise_adds_its_mean_variance_to_the_risk_and_not_to_the_excess(law):
+    problem = rl.Problem(law(SPECTRUM), TEACHER, lambda X: 3 * abs(X[..., 1]))
+    assert problem.optimal_risk == pytest.approx(9 * 0.2, rel=0.01)  # a mean over 2²¹ draws
+    assert problem.excess_risk([0, 0]) == pytest.approx(0.8)
+    assert problem.risk([0, 0]) == pytest.approx(0.8 + problem.optimal_risk)
+    X, y = problem.sample(10_000, np.random.default_rng(0))
+    noise, noisy = y - relu(X @ TEACHER), X[:, 1] != 0
+    assert not noise[~noisy].any()
+    assert stats.kstest(noise[noisy] / (3 * X[noisy, 1]), "norm").pvalue > 1e-4
+
+
 def test_a_problem_keeps_its_own_copies():
     spectrum, teacher = SPECTRUM.copy(), TEACHER.copy()
     problem = rl.Problem(rl.Gaussian(spectrum), teacher)
@@ -129,7 +147,9 @@ def test_a_problem_keeps_its_own_copies():
         (lambda: rl.Problem(rl.Gaussian([1]), TEACHER), "w_star must be a vector of length 1"),
         (lambda: rl.Problem(rl.Gaussian([1]), [np.nan]), r"w_star\[0\]"),
         (lambda: rl.Problem(rl.Gaussian([1]), [1], -1), "noise_std must be"),
-        (lambda: rl.Problem(rl.Gaussian([1]), [1], labels=abs), "labels must be"),
+        (lambda: rl.Problem(rl.Gaussian([1]), [1], labels="abs"), "labels must be"),
+        (lambda: rl.Problem(rl.Gaussian([1]), [1], lambda X: -abs(X[:, 0])), "at least 0"),
+        (lambda: rl.Problem(rl.Gaussian([1]), [1], lambda X: X), r"noise_std\(X\) must return"),
         (lambda: rl.Problem(rl.Gaussian([1]), [1]).excess_risk([1, 2]), r"shape \(\.\.\., 1\)"),
         (lambda: rl.RandomStart(-1), "std must be"),
         (lambda: rl.labels.saturated(0), "ceiling must be a finite number above 0"),

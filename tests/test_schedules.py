@@ -33,6 +33,29 @@ def test_a_function_is_merged_into_phases():
     assert (lengths.tolist(), multipliers.tolist()) == ([2, 3, 1], [1, 0.5, 1])
 
 
+@pytest.mark.parametrize("schedule", [rl.StepDecay(), rl.Constant(), schedules.cosine])
+@pytest.mark.parametrize("n", [1, 15, 16, 100])
+def test_a_horizon_takes_the_first_steps_of_a_longer_run(schedule, n):
+    lengths, multipliers = schedules.phases(schedule, n, horizon=100)
+    assert np.repeat(multipliers, lengths).tolist() == schedule(100)[:n].tolist()
+
+
+def test_a_subclass_with_its_own_call_does_not_keep_its_parents_phases():
+    class Halved(rl.Constant):
+        def __call__(self, n):
+            return super().__call__(n) / 2
+
+    assert schedules.phases(Halved(), 5).multipliers.tolist() == [0.5]
+
+
+@pytest.mark.parametrize(
+    ("fraction", "n", "steps"),
+    [(0.07, 100, 7), (0.5, 7, 4), (1e-30, 5, 1), (1.0, 10**18 - 1, 10**18 - 1), (0.0, 5, 0)],
+)
+def test_a_tail_is_rounded_up_as_a_decimal_would_be(fraction, n, steps):
+    assert schedules.averaged_steps(fraction, n) == steps
+
+
 def test_the_smooth_schedules_have_their_shape():
     assert schedules.cosine(4) == pytest.approx([1, 0.8535534, 0.5, 0.1464466])
     values = schedules.warmup_stable_decay(100)

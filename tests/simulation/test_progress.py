@@ -10,11 +10,11 @@ from jupyter_client.manager import KernelManager
 from nbclient import NotebookClient
 
 import relu_lit as rl
-from relu_lit._engine import progress as _progress
+from relu_lit._engine import progress
 
 CELL = """
 import relu_lit as rl
-rl._progress.DELAY_SECONDS = 0
+rl._engine.progress.DELAY_SECONDS = 0
 risk = rl.simulate(rl.Problem(rl.Bernoulli([1.0]), [1.0]), [0.0], 1000, 0.1)
 """
 
@@ -33,8 +33,8 @@ def progress_is_allowed(monkeypatch):
 def shown(monkeypatch):
     def run(stream, delay=0, **options):
         monkeypatch.setattr(sys, "stderr", stream)
-        monkeypatch.setattr(_progress, "DELAY_SECONDS", delay)
-        monkeypatch.setattr(_progress, "REFRESH_SECONDS", 0)
+        monkeypatch.setattr(progress, "DELAY_SECONDS", delay)
+        monkeypatch.setattr(progress, "REFRESH_SECONDS", 0)
         problem = rl.Problem(rl.Bernoulli([1.0]), [1.0])
         rl.simulate(problem, [0.0], [10, 2_000_000], 0.1, runs=2, **options)
         return stream.getvalue()

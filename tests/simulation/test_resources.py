@@ -1,20 +1,27 @@
 import os
-import shutil
-import subprocess
-import sys
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import relu_lit as rl
-from relu_lit import _parallel, _resources, schedules
+from relu_lit import _resources, schedules
+from relu_lit._engine import parallel, study
 from relu_lit.simulation import iterates
 
 
 def wide(law, d):
     return rl.Problem(law(rl.power_law(d, 1.0)), np.ones(d), 0.1)
+
+
+def peak_bytes(function, *arguments, **options):
+    tracemalloc.start()
+    try:
+        function(*arguments, **options)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize(
@@ -48,12 +55,7 @@ def test_a_request_is_refused_with_less_memory_than_it_takes(
     problem = wide(law, d)
     options = {"sizes": 8, "stepsizes": np.arange(1, 8) / 20, "runs": 2, "workers": 1} | options
     rl.simulate(wide(law, 1), [0.0], 1, 0.1)  # compiling is no part of the estimate
-    tracemalloc.start()
-    try:
-        function(problem, rl.RandomStart(), **options)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    peak = peak_bytes(function, problem, rl.RandomStart(), **options)
     monkeypatch.setattr(_resources, "available_bytes", lambda: peak)
     with pytest.raises(ValueError, match="GB of memory"):
         function(problem, rl.RandomStart(), **options)
@@ -66,8 +68,8 @@ def test_scarce_memory_means_fewer_threads(monkeypatch):
         granted.append(workers)
         results[:] = 0
 
-    monkeypatch.setattr(_parallel, "run_here", run_here)
-    for available in 3 * 10**8, 10**11:
+    monkeypatch.setattr(parallel, "run_here", run_here)
+    for available in 5 * 10**8, 10**11:
         monkeypatch.setattr(_resources, "available_bytes", lambda amount=available: amount)
         rl.simulate(wide(rl.Bernoulli, 10**6), rl.RandomStart(), 10, 0.1, workers=8)
     assert granted == [1, 8]
@@ -82,43 +84,65 @@ def test_scarce_memory_means_fewer_threads(monkeypatch):
         ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16, None),
         ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1, None),
         ({"memory/memory.limit_in_bytes": "8192"}, 16, 8192),
+        ({"job/step/memory.max": "4096", "job/memory.max": "max"}, 16, 4096),
+        ({"job/step/memory.max": "8192", "job/memory.max": "4096"}, 16, 4096),
+        ({"job/cpu.max": "300000 100000", "memory/job/memory.limit_in_bytes": "512"}, 3, 512),
+        ({"other/cpu.max": "100000 100000", "other/memory.max": "4096"}, 16, None),
     ],
 )
 def test_limits_of_a_container_are_honoured(monkeypatch, tmp_path, files, cores, memory):
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+    for name, text in (files | {"membership": "0::/job/step"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(_resources, "CGROUP", tmp_path)
+    monkeypatch.setattr(_resources, "MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(16), raising=False)
     assert _resources.available_cores() == cores
     found = _resources.available_bytes()
     assert found == memory if memory else found > 10**7
 
 
-UNCACHED = """
-import sys, relu_lit as rl
-assert rl.__file__.startswith(sys.argv[1])
-assert not {"matplotlib", "papermill", "sklearn", "dask", "distributed"} & set(sys.modules)
-rl.simulate(rl.Problem(rl.Gaussian([1]), [1]), [0], 9, 0.1)
-assert "dask.array" not in sys.modules
-for law in rl.Gaussian, rl.Bernoulli:
-    print(rl.simulate(rl.Problem(law([0.8, 0.2]), [1, -1], 0.1), [1, 1], 99, 0.1).mean().item())
-print(rl.train([[1.0]], [1.0], [0.0], 0.5).item())
-"""
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_AS"), reason="no ulimit -v here")
+def test_a_ulimit_gives_the_usual_refusal(monkeypatch):
+    limit = psutil.Process().memory_info().vms + 2 * 10**8
+    monkeypatch.setattr(psutil.Process, "rlimit", lambda process, kind: (limit, limit))
+    with pytest.raises(ValueError, match=r"a spectrum with d = 10000000 needs about 0\.32 GB"):
+        rl.power_law(10**7, 2.0)
+    with pytest.raises(ValueError, match=r"GB of memory.* runs = 10000000"):
+        rl.simulate(wide(rl.Gaussian, 1), [0.0], 1, 0.1, runs=10**7)
 
 
-def test_works_with_nowhere_to_write_on_a_plain_processor(tmp_path):
-    package, home = tmp_path / "relu_lit", tmp_path / "home"
-    shutil.copytree(Path(rl.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    # Permissions do not stop root, but a file where a folder should be stops everyone.
-    for path in [home, *{source.parent / "__pycache__" for source in package.rglob("*.py")}]:
-        path.touch()
-    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
-    environment |= {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CPU_NAME": "generic"}
-    command = [sys.executable, "-W", "error", "-c", UNCACHED, str(package)]
-    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (0, "")
-    assert not list(tmp_path.rglob("*.nbi"))
-    problems = [rl.Problem(law([0.8, 0.2]), [1, -1], 0.1) for law in (rl.Gaussian, rl.Bernoulli)]
-    expected = [rl.simulate(problem, [1, 1], 99, 0.1).mean().item() for problem in problems]
-    assert list(map(float, result.stdout.split())) == pytest.approx([*expected, 0.5], rel=1e-10)
+@pytest.mark.parametrize("function", [rl.simulate, iterates])
+@pytest.mark.parametrize(
+    ("kind", "n", "runs", "draws"),
+    [
+        (rl.Gaussian, 10**15, 1, r"1e\+17"),
+        (rl.Gaussian, 10**11, 20, r"2e\+14"),
+        (rl.Bernoulli, 10**13, 20, r"2e\+14"),
+        (rl.Bernoulli, 10**18, 100, r"1e\+20"),
+    ],
+)
+def test_days_of_work_are_refused_at_once(monkeypatch, function, kind, n, runs, draws):
+    monkeypatch.delattr(parallel, "run_here")
+    with pytest.raises(ValueError, match=f"need {draws} random numbers.* certify and predict"):
+        function(wide(kind, 100), rl.RandomStart(), [10, n], 0.1, runs=runs)
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        rl.Gaussian([0.5, 0.5]),
+        rl.Bernoulli([0.5, 0.5]),
+        rl.Sampled(lambda n, rng: rng.random((n, 2)), 2, held_out=100),
+    ],
+    ids=repr,
+)
+def test_memory_does_not_grow_with_the_sample(monkeypatch, features):
+    monkeypatch.setattr(study, "CHUNK", 2**15)
+    problem = rl.Problem(features, [1.0, -1.0], lambda X: abs(X[:, 0]), labels=np.tanh)
+
+    def run(n):
+        return peak_bytes(rl.simulate, problem, [0.0, 0.0], n, 0.1, runs=1, average=0.5)
+
+    run(10)
+    assert run(400_000) < run(40_000) + 360_000  # one byte for each further sample

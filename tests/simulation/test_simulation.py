@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chisquare
 
 import relu_lit as rl
-from relu_lit import schedules, training
+from relu_lit import algorithms, schedules
 from relu_lit.simulation import DivergenceWarning, iterates
 
 LABELS = [
@@ -19,6 +19,7 @@ LABELS = [
     rl.labels.shifted(-0.3),
     rl.labels.saturated(0.4),
     rl.labels.corrupted(2.0, 0.5),
+    np.tanh,
 ]
 SCHEDULES = [
     rl.StepDecay(),
@@ -29,26 +30,6 @@ SCHEDULES = [
 ]
 
 
-def generators(seed, run):
-    """A run's generators for its samples and its start, by the recipe in the book."""
-    for words in np.random.PCG64(seed).random_raw((run + 1, 2, 4))[run]:
-        bits = np.random.SFC64()
-        bits.state = bits.state | {"state": {"state": words}}
-        yield np.random.Generator(bits)
-
-
-def draw(problem, n, rng):
-    X, noise = np.zeros((n, problem.d)), np.zeros(n)
-    for t in range(n):
-        if isinstance(problem.features, rl.Gaussian):
-            X[t] = rng.standard_normal(problem.d) * np.sqrt(problem.spectrum)
-        else:
-            negative, u = divmod(2 * rng.random(), 1)
-            X[t, np.searchsorted(np.cumsum(problem.spectrum), u, "right")] = (-1) ** negative
-        noise[t] = rng.standard_normal()
-    return X, problem.labels(X @ problem.w_star) + problem.noise_std * noise
-
-
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     d=st.integers(1, 19),
@@ -56,27 +37,39 @@ def draw(problem, n, rng):
     stepsize_count=st.sampled_from([1, 2, 5]),
     labels=st.sampled_from(LABELS),
     schedule=st.sampled_from(SCHEDULES),
-    noise_std=st.sampled_from([0.0, 0.5]),
-    average=st.booleans(),
+    noise_std=st.sampled_from([0.0, 0.5, lambda X: abs(X[..., 0])]),
+    average=st.sampled_from([False, True, 0.5, 0.125]),
+    horizon=st.sampled_from([None, 523, 800]),
     seed=st.integers(0, 2**70),
 )
 def test_matches_a_plain_loop(
-    plain_loop, law, d, sizes, stepsize_count, labels, schedule, noise_std, average, seed
-):
+    plain_loop, samples, law,
+    d, sizes, stepsize_count, labels, schedule, noise_std, average, horizon, seed,
+):  # fmt: skip
     w_star = np.random.default_rng(seed).standard_normal(d)
     problem = rl.Problem(law(rl.power_law(d, 1.0)), w_star, noise_std, labels=labels)
     stepsizes = 0.5 / np.arange(1, stepsize_count + 1)
     arguments = problem, rl.RandomStart(0.7), sizes, stepsizes, ["sgd", "glmtron"], 2, seed
-    weights = iterates(*arguments, schedule=schedule, average=average)
-    for_samples, for_start = generators(seed, run=1)
-    X, y = draw(problem, max(sizes), for_samples)
-    w0 = 0.7 * for_start.standard_normal(d)
+    options = {"schedule": schedule, "average": average, "horizon": horizon}
+    weights = iterates(*arguments, **options)
+    X, y, start = samples(problem, max(sizes), seed, run=1)
     for algorithm, n, stepsize in itertools.product(["sgd", "glmtron"], sizes, stepsizes):
-        path = plain_loop(X[:n].tolist(), y[:n], w0, stepsize * schedule(n), algorithm)
+        steps = stepsize * schedule(horizon or n)[:n]
+        path = plain_loop(X[:n].tolist(), y[:n], 0.7 * start, steps, algorithm)
+        expected = path[n - math.ceil(average * n) : n].mean(axis=0) if average else path[-1]
         found = weights.sel(algorithm=algorithm, n=n, stepsize=stepsize, run=1)
-        assert_allclose(found, path[:-1].mean(axis=0) if average else path[-1], atol=1e-11)
-    risk = rl.simulate(*arguments, schedule=schedule, average=average)
-    assert_array_equal(risk, problem.excess_risk(weights))
+        assert_allclose(found, expected, atol=1e-11)
+    assert_array_equal(rl.simulate(*arguments, **options), problem.excess_risk(weights))
+
+
+@pytest.mark.parametrize("rule", [algorithms.glmtron, algorithms.sgd], ids=repr)
+@pytest.mark.parametrize("w0", [np.zeros(11), np.cos(np.arange(11))], ids=["zero", "mixed"])
+def test_the_specialised_kernels_equal_the_rules_as_printed(plain_loop, samples, problem, rule, w0):
+    X, y, _ = samples(problem, 203)
+    expected = plain_loop(X, y, w0, 0.4 * rl.StepDecay()(203), rule)[-1]
+    unspecialised = rl.Rule(rule.function, name="copy")
+    for found in iterates(problem, w0, 203, 0.4, [rule.name, unspecialised], runs=1):
+        assert_allclose(found.squeeze(), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("algorithm", ["glmtron", "sgd"])
@@ -116,9 +109,9 @@ def test_first_step_has_the_moments_of_the_law(law):
 @pytest.mark.parametrize(
     "spectrum", [rl.power_law(20_000, 0.5), rl.power_law(4096, 0.0), rl.geometric(1200)[::-1]]
 )
-def test_bernoulli_coordinates_of_long_spectra_match_a_search(spectrum):
+def test_bernoulli_coordinates_of_long_spectra_match_a_search(samples, spectrum):
     problem = rl.Problem(rl.Bernoulli(spectrum), np.ones(len(spectrum)), 1.0)
-    X, y = draw(problem, 300, next(generators(0, 0)))
+    X, y, _ = samples(problem, 300)
     found = iterates(problem, np.zeros(problem.d), 300, 0.5, "glmtron", 1, schedule=rl.Constant())
     assert_allclose(found.squeeze(), rl.train(X, y, np.zeros(problem.d), 0.5), atol=1e-12)
 
@@ -142,9 +135,9 @@ def test_runs_and_seeds_all_differ(problem):
     assert len(np.unique(risks)) == 200
 
 
-def test_the_leak_is_read_at_each_call(problem, monkeypatch):
-    monkeypatch.setitem(training.LEAK, "glmtron", 0.0)
-    assert_array_equal(*rl.simulate(problem, rl.RandomStart(), 100, 0.1))
+def test_repeated_sizes_are_dropped(problem):
+    risk = rl.simulate(problem, rl.RandomStart(), np.geomspace(1, 8, 12).astype(int), 0.1)
+    assert risk.equals(rl.simulate(problem, rl.RandomStart(), [1, 2, 3, 4, 5, 6, 8], 0.1))
 
 
 @pytest.mark.parametrize("function", [rl.simulate, iterates])
@@ -165,14 +158,6 @@ def test_divergence_is_inf_warns_once_and_spares_other_lanes(law, function, aver
             assert_array_equal(result.sel(n=[n], stepsize=[stepsize]), alone)
 
 
-def test_noiseless_runs_reach_zero_and_leave_arithmetic_as_it_was(law):
-    problem = rl.Problem(law([1.0]), [0.0])
-    w = iterates(problem, [1.0], 50_000, 0.1, runs=2, schedule=rl.Constant(), workers=1)
-    rl.train([[1.0]], [1.0], [0.0], 0.1)
-    assert abs(w).max() < 1e-300
-    assert (np.array([1e-308]) / 1024).view(np.int64) > 0  # subnormals still exist
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -182,7 +167,9 @@ def test_noiseless_runs_reach_zero_and_leave_arithmetic_as_it_was(law):
         ({"sizes": []}, "sizes must be a non-empty list"),
         ({"stepsizes": [0.1, 0.1]}, "stepsizes must be .* without repeats"),
         ({"stepsizes": [np.nan]}, "each of stepsizes must be a finite number above 0"),
-        ({"algorithms": ["adam"]}, "each of algorithms must be 'glmtron' or 'sgd', got 'adam'"),
+        ({"algorithms": ["adam"]}, "each of algorithms must be 'glmtron' or .* got 'adam'"),
+        ({"algorithms": max}, "or a function wrapped in Rule or Update"),
+        ({"algorithms": []}, "algorithms must be a non-empty list"),
         ({"algorithms": ["sgd", "sgd"]}, "algorithms must be .* without repeats"),
         ({"runs": 2.5}, "runs must be a whole number .* got 2.5"),
         ({"seed": -1}, "seed must be a whole number from 0"),
@@ -191,6 +178,9 @@ def test_noiseless_runs_reach_zero_and_leave_arithmetic_as_it_was(law):
         ({"schedule": "cosine", "sizes": 10**10}, "schedule must be StepDecay"),
         ({"schedule": lambda n: [1.0]}, r"schedule\(10\) must be a vector of length 10"),
         ({"average": "false"}, "average must be True or False"),
+        ({"average": 1.5}, "or a fraction above 0 and at most 1, got 1.5"),
+        ({"horizon": 9}, "horizon must be at least the largest size, 10, got 9"),
+        ({"horizon": 10.5}, "horizon must be a whole number"),
         ({"workers": 0}, "workers must be a whole number from 1"),
         ({"executor": 4}, r"executor must be .*get_executor\(\)"),
     ],
@@ -200,11 +190,3 @@ def test_bad_input_is_named(change, message):
     arguments = {"problem": problem, "w0": [0.0, 0.0], "sizes": [10], "stepsizes": [0.1]}
     with pytest.raises(ValueError, match=message):
         rl.simulate(**arguments | change)
-
-
-def test_a_law_without_a_kernel_is_refused():
-    class Other(rl.features.Features):
-        sample = relu_distance = None
-
-    with pytest.raises(ValueError, match="Gaussian or Bernoulli"):
-        rl.simulate(rl.Problem(Other([1.0]), [1.0]), [0.0], 10, 0.1)

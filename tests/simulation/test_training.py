@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import relu_lit as rl
 from relu_lit import training
+from relu_lit.simulation import iterates
 from relu_lit.training import DivergenceWarning, trajectory
 
 ALGORITHMS = ["glmtron", "sgd"]
@@ -41,11 +42,12 @@ def test_the_gate_of_sgd_is_closed_at_zero():
     assert rl.train([[1.0]], [1.0], [0.0], 0.5, "glmtron") == 0.5
 
 
-def test_the_leak_is_read_at_each_call(monkeypatch):
-    arguments = sample((30,), 3)
-    monkeypatch.setitem(training.LEAK, "glmtron", 0.0)
-    assert_array_equal(rl.train(*arguments), rl.train(*arguments, "sgd"))
-    assert_array_equal(trajectory(*arguments), trajectory(*arguments, "sgd"))
+def test_a_schedule_and_a_random_start_repeat_the_runs_of_simulate(samples, problem):
+    start, options = rl.RandomStart(0.7), {"schedule": rl.StepDecay(), "seed": 5}
+    expected = iterates(problem, start, 90, 0.3, "sgd", 2, **options).squeeze()
+    X, y, _ = map(np.array, zip(*(samples(problem, 90, 5, run) for run in range(2)), strict=True))
+    assert_allclose(rl.train(X[0], y[0], start, 0.3, "sgd", **options), expected[0], atol=1e-12)
+    assert_allclose(trajectory(X, y, start, 0.3, "sgd", **options)[:, -1], expected, atol=1e-12)
 
 
 def test_chunks_layouts_and_types_change_nothing(monkeypatch):
@@ -102,7 +104,12 @@ def test_a_closed_gate_or_zero_weight_hides_no_bad_entry(function, algorithm, ba
         ({"w0": [np.inf]}, r"w0\[0\] must be a finite number"),
         ({"stepsizes": [0.1]}, "stepsizes must be one number, or 2 of them"),
         ({"stepsizes": -0.1}, "stepsizes must be a finite number of at least 0, got -0.1"),
-        ({"algorithm": "SGD"}, "algorithm must be 'glmtron' or 'sgd', got 'SGD'"),
+        ({"algorithm": "SGD"}, "algorithm must be 'glmtron' or 'sgd', .* got 'SGD'"),
+        ({"stepsizes": rl.StepDecay()}, "the schedule as schedule="),
+        ({"schedule": "cosine"}, "schedule must be StepDecay"),
+        ({"X": np.ma.masked_equal([[1.0], [2.0]], 2)}, "X has masked entries"),
+        ({"y": np.ma.masked_equal([1.0, 2.0], 2)}, "y has masked entries"),
+        ({"w0": np.ma.masked_equal([2.0], 2)}, "w0 has masked entries"),
     ],
 )
 def test_bad_input_is_named(function, change, message):
