@@ -38,7 +38,7 @@ def measure() -> str:
     agreement = comparison.agreement()
     race, results = comparison.race()
     profile = comparison.profile()
-    for group in targets.ALL:
+    for group in comparison.own_algorithms, *targets.ALL:
         print(f"Measuring {group.__name__.replace('_', '-')}...", file=sys.stderr)
         results += group()
     rows = [[*each[:3], "yes" if each.met else "**no**"] for each in results]

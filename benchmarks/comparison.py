@@ -1,9 +1,8 @@
 """``simulate`` beside the baselines: their risks, their times, and where our time goes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -12,9 +11,12 @@ from benchmarks.baselines import Baseline
 from benchmarks.measuring import Target, at_least, figure, in_turn, table
 from benchmarks.workload import LANES, SWEEPS, D
 from relu_lit._checks import Floats
+from relu_lit._engine import streams
+from relu_lit._jit import jit
 
 # The runs for each size. Short runs tell the algorithms apart; longer ones feel the noise.
 AGREEMENT_RUNS = {32: 800, 512: 100}
+SPEED_UP = {"Gaussian": 3, "Bernoulli": 2.5}
 LARGEST_GAP = 4.0  # standard errors; 168 fair comparisons all stay under it 99 times in 100
 
 
@@ -62,17 +64,27 @@ def race() -> tuple[str, list[Target]]:
             rows.append([f"{law}, N = {extent}, {runs} runs", f"{figure(ours)} s", *cells])
             if chosen is sizes:
                 work = f"{law} sweep on one thread, against the numba baseline"
-                targets.append(at_least(work, others[0] / ours, 2.5, "×"))
+                targets.append(at_least(work, others[0] / ours, SPEED_UP[law], "×"))
     return table(["Work", "`simulate`", "numba", "NumPy", "JAX"], rows), targets
 
 
-@numba.njit
-def _draw(rng: np.random.Generator, out: Floats, count: int, uniforms: bool) -> None:
-    for _ in range(count // len(out)):
-        for k in range(len(out)):
-            if uniforms:
-                out[k] = rng.random()
-            out[k] = rng.standard_normal()
+def own_algorithms() -> Iterator[Target]:
+    sweep = SWEEPS["Gaussian"]
+    kinds = {"Rule": (workload.RULES, 2.5), "Update": (workload.UPDATES, 1)}
+    for kind, (algorithms, target) in kinds.items():
+        call = partial(workload.simulate, "Gaussian", *sweep, algorithms=algorithms)
+        ours, theirs = in_turn(call, partial(baselines.gaussian_numba, *sweep))
+        work = f"Gaussian sweep with two `{kind}`s, against the numba baseline"
+        yield at_least(work, theirs / ours, target, "×")
+
+
+@jit(cache=False)
+def _draw(states: streams.Words, out: Floats, count: int, uniforms: bool) -> None:
+    state = streams.resume(states, 0)
+    for _ in range(count // out.size):
+        state = streams.normals(state, out, 0, out.size)
+        for k in range(out.size * uniforms):
+            out[0, k], state = streams.uniform(state)
 
 
 def _matmul_rate(side: int = 1536) -> float:
@@ -83,13 +95,15 @@ def _matmul_rate(side: int = 1536) -> float:
 
 
 def profile() -> str:
-    rng, peak = np.random.Generator(np.random.SFC64(0)), _matmul_rate()
+    states, peak = streams.initial_states(0, range(1))[0], _matmul_rate()
     rows: list[Sequence[str]] = []
     for law, (sizes, runs) in SWEEPS.items():
         dense = law == "Gaussian"
         whole, drawing, fixed = in_turn(
             partial(workload.simulate, law, sizes, runs),
-            partial(_draw, rng, np.empty(1024), runs * max(sizes) * (1 + dense * D), not dense),
+            partial(
+                _draw, states, np.empty((1, 1024)), runs * max(sizes) * (1 + dense * D), not dense
+            ),
             partial(workload.simulate, law, list(range(1, len(sizes) + 1)), runs),
         )
         steps = runs * sum(sizes)

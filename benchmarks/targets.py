@@ -6,7 +6,8 @@ import statistics
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -110,7 +111,7 @@ def _interrupt_delay(law: str, workers: int) -> float:
     began = time.perf_counter()
     timer.start()
     try:
-        workload.simulate(law, [10**12], 20, workers=workers)
+        workload.simulate(law, [10**9], 20, workers=workers)
     except KeyboardInterrupt:
         for thread in threading.enumerate():
             if thread.name.startswith("relu_lit"):
@@ -136,4 +137,28 @@ def certificates() -> Iterator[Target]:
             yield at_most(work, max(in_turn(*calls, repeats=3)), limit, " s")
 
 
-ALL = threads, training, start_up, scaling, subnormals, interruption, certificates
+def tight_certificates() -> Iterator[Target]:
+    call = partial(rl.certify, sizes=[10**12], stepsizes=[0.1], tight=True)
+    calls = (partial(call, workload.problem(law), rl.RandomStart()) for law in LAWS)
+    work = f"`certify(tight=True)` at N = 10¹², d = {D:,}, the slower law"
+    yield at_most(work, max(in_turn(*calls, repeats=3)), 1, " s")
+
+
+def predictions() -> Iterator[Target]:
+    def call(algorithm: str | rl.Rule, d: int = D) -> Callable[[], object]:
+        problem = workload.problem("Gaussian", d)
+        return partial(rl.predict, problem, rl.RandomStart(0.1), 10**12, 0.1, algorithm)
+
+    named: dict[str, str | rl.Rule] = {"GLM-tron": "glmtron", "SGD": "sgd"}
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        for name, each in (named | {"SGD as a `Rule`": workload.RULES[1]}).items():
+            (seconds,) = in_turn(call(each), repeats=3)
+            yield at_most(f"`predict` at N = 10¹², d = {D:,}: {name}", seconds, 1, " s")
+        small, large = in_turn(call("sgd", 10**4), call("sgd", 10**5), repeats=3)
+    yield at_most("`predict`: time for ten times d, to 100,000", large / small, 12, "×")
+
+
+ALL = (
+    *(threads, training, start_up, scaling, subnormals, interruption),
+    *(certificates, tight_certificates, predictions),
+)

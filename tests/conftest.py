@@ -9,6 +9,7 @@ import pytest
 from relu_lit.report import chapter as chapter_module
 from relu_lit.report.claims import ClaimFailed
 from relu_lit.simulation import DivergenceWarning
+from relu_lit.theory.prediction import PredictionWarning
 
 
 def pytest_configure(config):
@@ -26,39 +27,42 @@ def pytest_configure(config):
 def run_notebook(monkeypatch):
     """Runs a notebook's cells in this process, which is far quicker than a kernel for each case.
 
-    Returns its claims and its text. ``keep_going`` collects failures too.
+    Returns its claims and its text. ``keep_going`` collects failures too, ``edit`` changes each
+    cell's code, and ``until`` names the heading at which to stop.
     """
     shown = []
     monkeypatch.setattr(chapter_module, "display", lambda data, **_: shown.append(data))
 
-    def run(path, *, keep_going=False, draw=False, **parameters):
+    def run(path, *, keep_going=False, draw=False, edit=str, until=None, **parameters):
         shown.clear()
         with monkeypatch.context() as patch, warnings.catch_warnings():
             warnings.simplefilter("error")
             warnings.simplefilter("ignore", DivergenceWarning)
+            warnings.simplefilter("ignore", PredictionWarning)
             warnings.simplefilter("ignore", ResourceWarning)  # from other tests' garbage
-            patch.setattr(
-                chapter_module,
-                "_encoded",
-                lambda plot, kind, **_: (
-                    draw and kind == "png" and plot.figure.draw_without_rendering()
-                ),
-            )
+            patch.setattr(chapter_module, "picture", laid_out if draw else lambda *_: ({}, {}))
             if keep_going:
                 patch.setattr(
                     chapter_module.Chapter, "claim", tolerant(chapter_module.Chapter.claim)
                 )
             namespace = {"In": [""]}
             for cell in nbformat.read(path, 4).cells:
+                if until and f"# {until}" in cell.source:
+                    break
                 if cell.cell_type == "code":
                     namespace["In"].append(cell.source)
-                    exec(cell.source, namespace)
+                    exec(edit(cell.source), namespace)
                     if "parameters" in cell.metadata.get("tags", []):
                         namespace |= {k: v for k, v in parameters.items() if k in namespace}
         text = "\n".join(output.get("text/markdown", "") for output in shown)
         return namespace["chapter"].claims, text
 
     return run
+
+
+def laid_out(plot, name, alt):
+    plot.figure.draw_without_rendering()
+    return {}, {}
 
 
 def tolerant(claim):

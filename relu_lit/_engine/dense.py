@@ -81,6 +81,14 @@ def make_blocks(rows: Floats, teacher: Floats, X: Floats, gram: Floats, z: Float
 
 
 @jit()
+def make_rows(X: Floats, rows: Floats) -> None:
+    """The reverse of ``make_blocks``."""
+    for block, t in np.ndindex(len(X), WIDTH):
+        for i in range(X.shape[1]):
+            rows[block, t, i] = X[block, i, t]
+
+
+@jit()
 def add_noise(y: Floats, size: float, noise: Floats) -> None:
     for block in range(len(y)):
         store(y, block, fma(size, load(noise, block), load(y, block)))

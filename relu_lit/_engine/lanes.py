@@ -4,6 +4,7 @@ Every run and size has its own copy of the lanes, and all read the run's one str
 average of iterates is kept as a second set of weights, which takes a shrinking share of each step.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -102,12 +103,12 @@ def _apply(
 ) -> None:
     X, y, multipliers, shares = samples
     before = np.empty(X.shape[1])
-    for t in range(len(X)):
-        for lane in range(len(memory)):
-            w, mean = memory[lane, 0], memory[lane, 1]
+    for lane, stepsize in enumerate(stepsizes):
+        w, mean, state = memory[lane, 0], memory[lane, 1], memory[lane, 2:]
+        for t in range(len(X)):
             for i in range(len(w) * average):
                 before[i] = w[i]
-            update(w, memory[lane, 2:], X[t], y[t], multipliers[t] * stepsizes[lane], done + t + 1)
+            update(w, state, X[t], y[t], multipliers[t] * stepsize, done + t + 1)
             for i in range(len(w) * average):
                 mean[i] += shares[t] * (w[i] - before[i])
 
@@ -121,7 +122,11 @@ class Looped:
 
     def begin(self, starts: Floats, sizes: int) -> None:
         runs, d = starts.shape
-        self.memory = np.zeros((runs, sizes, self.count, 2 + self.update.slots, d))
+        shape = runs, sizes, self.count, 2 + self.update.slots, d
+        self.memory = (
+            packs(math.prod(shape) // WIDTH + 1).ravel()[: math.prod(shape)].reshape(shape)
+        )
+        self.memory[..., 2:, :] = 0.0
         self.memory[..., :2, :] = starts[:, None, None, None]
 
     def branch(self, slot: int) -> None:

@@ -93,8 +93,9 @@ class _Dense(Source):
 
     def _rows(self, run: int, part: slice) -> Floats:
         blocks = self.samples[0][run, part.start // WIDTH : -(-part.stop // WIDTH)]
-        rows = np.ascontiguousarray(blocks.swapaxes(1, 2)).reshape(-1, self.problem.d)
-        return self.law.from_axes(rows[: part.stop - part.start])
+        rows = self._array("rows", len(blocks), WIDTH, self.problem.d)
+        dense.make_rows(blocks, rows)
+        return self.law.from_axes(rows.reshape(-1, self.problem.d)[: part.stop - part.start])
 
 
 class _Normal(_Dense):

@@ -23,7 +23,7 @@ CALL_SECONDS = 0.02  # of one jitted call, which Ctrl-C cannot interrupt
 BATCH_BYTES = 2**20  # small runs advance together, while their weights fit in the cache
 PASS_BYTES = 2**27  # beyond this, sizes take turns, each drawing the stream again
 SCORED_AT_ONCE = 2**15  # weights; keeps the risk's temporary arrays in the cache
-CHUNK = 2**18  # numbers in the samples that are drawn ahead of their steps
+CHUNK = 2**20  # numbers in the samples that are drawn ahead of their steps
 
 Report = Callable[[int], object]
 
@@ -73,7 +73,7 @@ class Study:
         weights = max(BATCH_BYTES, self.bytes_per_size * self.sizes_per_pass)
         law = law_of(self.problem.features)
         scoring = 64 * law.held_out if isinstance(law, Sampled) else 0
-        return weights + 8 * (32 * self.problem.d + 8 * CHUNK + 4 * ROWS_AT_ONCE + scoring)
+        return weights + 8 * (32 * self.problem.d + 5 * CHUNK + 4 * ROWS_AT_ONCE + scoring)
 
     def result_shape(self, runs: int) -> tuple[int, ...]:
         """A held-out score comes with its standard error."""

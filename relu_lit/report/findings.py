@@ -10,8 +10,10 @@ class Grade(NamedTuple):
 
 
 GRADES = {
-    "result": Grade("✗", "Findings that change a result", "corrected"),
-    "proof": Grade("✗", "Findings that change a result", "true, but needs another proof"),
+    "result": Grade("✗", "Findings that change a result or a proof", "corrected"),
+    "proof": Grade(
+        "✗", "Findings that change a result or a proof", "true, but needs another proof"
+    ),
     "hypothesis": Grade("△", "Missing hypotheses", "needs a stated hypothesis"),
     "slip": Grade("·", "Slips", "holds once a slip is mended"),
 }
@@ -47,7 +49,8 @@ FINDINGS = {
         "hypothesis",
         r"With well-specified labels, $\sigma^2$ must be the constant of the paper's own (8) in "
         r"upper bounds, and of its reverse in lower bounds, and not $\mathbb E\,\varepsilon^2$. "
-        "For noise that is independent of the features, all three are equal.",
+        "For noise that is independent of the features, all three are equal. Theorem 6.1 and "
+        "Theorem 6.2 need one variance at every $x$, or the noise can hide behind SGD's gate.",
     ),
     "no ties": Finding(
         "hypothesis",

@@ -81,18 +81,21 @@ def moments(rule: Rule, along: float, across: float, σ: float, grid: Nodes) -> 
 
 
 @jit(forceinline=True)
+def bucket(μ: float, r2: float, γλ: float) -> tuple[float, float]:
+    """A step adds drain·v + inflow to a direction's v = λ·Var w. r2 is E r²."""
+    drain, inflow = 2 * μ * γλ, γλ**2 * r2
+    return drain, inflow
+
+
+@jit(forceinline=True)
 def one_step(f: Forces, γλ: float, u: float, mean: float, count: float) -> Means:
     """In one direction: mean += c0·mean + c1, and variance += c2·variance + c3."""
     across = mean - f.along * u
     pull = f.μ * across + f.push * u
     rate = f.μ + (f.slope - f.μ) * u**2
     noise = f.noise * count + f.zz * u**2 + 2 * f.zg * u * across + f.own * across**2
-    return (
-        γλ * f.μ,
-        γλ * (f.push - f.μ * f.along) * u,
-        2 * γλ * rate + γλ**2 * f.own,
-        γλ**2 * (noise - pull**2),
-    )
+    drain, inflow = bucket(rate, noise - pull**2, γλ)
+    return γλ * f.μ, γλ * (f.push - f.μ * f.along) * u, drain + γλ**2 * f.own, inflow
 
 
 @jit()
@@ -236,4 +239,4 @@ def advance(
 
 def source_exponent(a: float, b: float, noisy: bool = True) -> float:
     """The tuned risk falls as N_eff to minus this, if λ_i ∝ i^−a and λ_i·δ_i² ∝ i^−b."""
-    return (b - 1) / (max(a, b) if noisy else a)
+    return (b - 1) / max(a, b) if noisy else min(b - 1, 2 * a - 1) / a

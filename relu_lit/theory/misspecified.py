@@ -64,7 +64,8 @@ def signal(setting: Setting) -> float:
 def theorem_5_2(setting: Setting, σ2: float) -> float:
     """As printed: OPT + B + (1 + SNR)·σ²·D_eff/N_eff, with the σ² of (8)."""
     OPT, B = setting.problem.optimal_risk, setting.bias(1 / 2, power=2)
-    return OPT + B + (σ2 + signal(setting)) * setting.noise_gain()
+    SNR_σ2, D_eff_over_N_eff = signal(setting), setting.noise_gain()
+    return OPT + B + (σ2 + SNR_σ2) * D_eff_over_N_eff
 
 
 def proved_bound(setting: Setting) -> float:

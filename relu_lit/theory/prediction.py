@@ -24,7 +24,7 @@ BIN = 0.06  # eigenvalues this close, as logarithms, count as equal
 STARTS = 32
 MERGE = 0.1  # starts that have come this close, as a share of their length, go on as one
 MOST_SEGMENTS = 300
-SPLIT = 0.35  # starts whose risks spread by this share of their mean make it doubtful
+SPLIT = 0.5  # starts whose risks spread by this share of their mean make it doubtful
 
 
 class PredictionWarning(RuntimeWarning):

@@ -26,9 +26,9 @@ def one_coordinate(a: float, λ: float, σ: float, γ: Floats, κ: float) -> Flo
     return path
 
 
-def regression_step(δ: Floats, x: Floats, ε: Floats, γ: float, gain: ArrayLike) -> Floats:
-    """Linear regression on the error δ. A gain of ½ is calm, and a coin, 0 or 1, wild."""
-    residual = gain * np.sum(x * δ, axis=-1) - ε
+def regression_step(δ: Floats, x: Floats, ε: Floats, γ: float, s: ArrayLike) -> Floats:
+    """Linear regression on the error δ. A share s of ½ is calm, and a coin, 0 or 1, wild."""
+    residual = s * np.sum(x * δ, axis=-1) - ε
     return δ - γ * residual[..., None] * x
 
 

@@ -28,7 +28,8 @@ def sign_split(problem: Problem, w0: Start) -> tuple[Floats, Floats]:
 
 def plateau(problem: Problem, w0: Start) -> float:
     """The risk that noiseless SGD keeps for ever: ½ Σ λ_i w*_i² over the wrongly signed i."""
-    return float(problem.spectrum @ sign_split(problem, w0)[1]) / 2
+    _, missed = sign_split(problem, w0)  # w*² where the sign is wrong, and 0 elsewhere
+    return float(np.sum(problem.spectrum * missed)) / 2
 
 
 def noiseless_risk(problem: Problem, w0: Start, n: int, stepsize: float) -> float:
@@ -70,8 +71,8 @@ def noisy_step(problem: Problem, w: Floats, stepsize: float) -> Floats:
     λ, w_star, γ = problem.spectrum, problem.w_star, stepsize
     kept = (1 - γ * λ + γ**2 * λ / 2) * (w - w_star) ** 2
     noise = γ**2 * problem.noise_variance * λ / 2  # half of GLM-tron's
-    lost = 2 * γ * (1 - γ) * _wrong_side(problem, w)
-    return kept + noise + lost + γ**2 * λ / 2 * (w * w_star < 0) * w_star**2
+    penalty = γ * λ * w_star * ((1 - γ) * (w_star - w) + γ * w_star / 2)
+    return kept + noise + np.where(w * w_star < 0, penalty, 0.0)
 
 
 # Counterexamples to Theorems 6.1 and 6.2 without their added hypotheses.

@@ -87,7 +87,7 @@ def by_fourth_moment(run: Run, low: float, high: float) -> float:
 
 def _on_gaussian(run: Run, low: Floats, high: Floats) -> tuple[float, float]:
     sums, teacher = (low.sum(), high.sum()), np.sqrt(run.λ @ run.w_star**2)
-    faint = sums[0] / 2 - teacher * (teacher + np.sqrt(sums[1])) / 2  # m ≤ ½‖w‖‖w*‖
+    faint = sums[0] / 2 - teacher * (teacher + np.sqrt(sums[1]))  # m ≤ ‖w‖‖w*‖
     lower = np.nanmax([faint, by_splitting(run, *sums), by_fourth_moment(run, *sums)])
     # m is convex, so it is at least that of the mean iterate.
     law, w = Gaussian(run.λ), run.w_star + linear_part(run.λ, 0.0, run.lengths, run.γ)[0] * run.mean

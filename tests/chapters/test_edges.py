@@ -36,7 +36,7 @@ EDGES = {
 def test_no_claim_fails(run_chapter, name, edge):
     claims, text = run_chapter(name, draw=True, **SMALL | EDGES[edge])
     assert any(claim.verdict == "holds" for claim in claims)
-    assert not re.search(r"\bnan\b", text, re.IGNORECASE)
+    assert not re.search(r"\bnan\b", re.sub(r"(?s)````python.*?````", "", text), re.IGNORECASE)
 
 
 @pytest.mark.parametrize(

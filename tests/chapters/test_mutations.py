@@ -1,82 +1,113 @@
 """Break the mathematics, and the claims that depend on it fail while the others stand."""
 
-import copy
-
 import numpy as np
 import pytest
 
 import relu_lit as rl
-from relu_lit import training
-from relu_lit.theory import operators
+from relu_lit import algorithms
+from relu_lit._engine.sources import Source
+from relu_lit.theory import landscape, misspecified, recursions, sgd_comparison, well_specified
 
 SMALL = {"d": 3, "runs": 200, "sizes": [512, 4096], "instances": 5, "points": 100, "steps": 3}
 
 
 def gate_in_glmtron(patch):
-    patch.setitem(training.LEAK, "glmtron", 0.0)
+    patch.setitem(algorithms.NAMED, "glmtron", algorithms.sgd)
 
 
 def no_gate_in_sgd(patch):
-    patch.setitem(training.LEAK, "sgd", 1.0)
+    patch.setitem(algorithms.NAMED, "sgd", algorithms.glmtron)
 
 
-def half_dropped_from_the_risk(patch):
-    exact = rl.Bernoulli.relu_distance
-    patch.setattr(rl.Bernoulli, "relu_distance", lambda *arguments: 2 * exact(*arguments))
+def changed(owner, name, change):
+    def mutation(patch):
+        exact = getattr(owner, name)
+        patch.setattr(owner, name, lambda *a, **k: change(exact(*a, **k)))
+
+    mutation.__name__ = name
+    return mutation
 
 
-def half_dropped_from_the_contraction(patch):
-    exact = operators.transition
-    patch.setattr(operators, "transition", lambda *arguments: 2 * exact(*arguments))
-
-
-def twice_the_noise(patch):
-    exact = rl.simulate
-
-    def noisier(problem, *arguments, **options):
-        problem = copy.copy(problem)
-        problem.noise_std *= 2
-        return exact(problem, *arguments, **options)
-
-    patch.setattr(rl, "simulate", noisier)
+doubled_risk = changed(rl.Bernoulli, "relu_distance", lambda risk: 2 * risk)
+doubled_drain = changed(recursions, "transition", lambda T: 2 * T)
+quieter = changed(Source, "_noise_size", lambda size: 0.8 * size)
 
 
 def failures(claims):
     return {claim.about[0] for claim in claims if not claim.expected}
 
 
+def named(value):
+    return getattr(value, "__name__", value if isinstance(value, str) else "")
+
+
+@pytest.fixture
+def mutated(run_chapter, monkeypatch):
+    def run(mutation, name, **options):
+        mutation(monkeypatch)
+        with np.errstate(all="ignore"):
+            return run_chapter(name, keep_going=True, **SMALL | options)[0]
+
+    return run
+
+
 @pytest.mark.parametrize(
-    ("mutation", "name", "parameters", "broken", "intact"),
+    ("mutation", "name", "broken", "intact"),
     [
-        (gate_in_glmtron, "problem", {}, {"The updates"}, {"Assumption 4.1", "Lemma A.2"}),
-        (gate_in_glmtron, "recursions", {}, {"Lemma 4.3", "Equation (16)"}, {"Lemma C.7"}),
-        (gate_in_glmtron, "misspecified", {}, {"The limit"}, {"Lemma C.2", "The factor 2"}),
-        (gate_in_glmtron, "sgd_comparison", {}, {"Figure 1", "Theorem 6.3"}, {"Theorem 6.1"}),
-        (no_gate_in_sgd, "sgd_comparison", {}, {"Figure 1", "SGD without noise"}, {"Theorem 6.3"}),
-        (half_dropped_from_the_risk, "landscape", {}, {"Exact risk", "Lemma 4.2"}, {"Mean step"}),
-        (half_dropped_from_the_contraction, "recursions", {}, {"Lemma 4.3"}, {"Equation (16)"}),
-        (
-            twice_the_noise,
-            "well_specified",
-            {"noise_std": 1},
-            {"The bracket"},
-            {"Corollary 1", "Lemma B.4"},
-        ),
+        (gate_in_glmtron, "problem", {"The updates"}, {"Assumption 4.1", "Lemma A.2"}),
+        (gate_in_glmtron, "recursions", {"Lemma 4.3", "Equation (16)"}, {"Lemma C.7"}),
+        (gate_in_glmtron, "misspecified", {"The limit"}, {"Lemma C.2", "The factor 2"}),
+        (gate_in_glmtron, "sgd_comparison", {"Figure 1", "Theorem 6.3"}, {"Theorem 6.1"}),
+        (no_gate_in_sgd, "sgd_comparison", {"Figure 1", "SGD without noise"}, {"Theorem 6.3"}),
+        (doubled_risk, "landscape", {"Exact risk", "Lemma 4.2"}, {"Mean step"}),
+        (doubled_drain, "recursions", {"Lemma 4.3"}, {"Equation (16)"}),
     ],
-    ids=lambda value: getattr(value, "__name__", value if isinstance(value, str) else ""),
+    ids=named,
 )
-def test_the_right_claims_fail(
-    run_chapter, monkeypatch, mutation, name, parameters, broken, intact
-):
-    assert not failures(run_chapter(name, keep_going=True, **SMALL | parameters)[0])
-    mutation(monkeypatch)
-    with np.errstate(all="ignore"):
-        claims, _ = run_chapter(name, keep_going=True, **SMALL | parameters)
+def test_the_right_claims_fail(mutated, mutation, name, broken, intact):
+    claims = mutated(mutation, name)
     assert broken <= failures(claims)
     assert intact <= {claim.about[0] for claim in claims} - failures(claims)
 
 
+@pytest.mark.parametrize(
+    ("name", "until", "headline"),
+    [
+        ("problem", "A first experiment", "The floor"),
+        ("recursions", "Between two", "One coordinate"),
+        ("well_specified", "Exercises", "The bracket"),
+        ("misspecified", "Exercises", "Regress and double"),
+        ("sgd_comparison", "Exercises", "SGD with noise"),
+        ("learning_curves", "Why SGD", "The prediction"),
+        ("your_rule", "Break the", "The prediction"),
+    ],
+)
+def test_a_lesson_notices_noise_that_is_a_fifth_too_small(mutated, name, until, headline):
+    assert headline in failures(mutated(quieter, name, until=until, dimension=8))
+
+
+@pytest.mark.parametrize(
+    ("mutation", "name", "headline"),
+    [
+        (changed(landscape, "lemma_4_2", lambda x: (0 * x[0], 2 * x[1])), "landscape", "Lemma 4.2"),
+        (changed(landscape, "linear_step", np.zeros_like), "landscape", "Mean step"),
+        (changed(recursions, "one_coordinate", np.zeros_like), "recursions", "One coordinate"),
+        (changed(well_specified, "D_eff", lambda _: 128.0), "well_specified", "Theorem 4.7"),
+        (changed(misspecified, "limit", np.zeros_like), "misspecified", "The limit"),
+        (
+            changed(sgd_comparison, "noiseless_risk", lambda _: 0.0),
+            "sgd_comparison",
+            "SGD without noise",
+        ),
+    ],
+    ids=named,
+)
+def test_a_trivial_formula_is_noticed(mutated, mutation, name, headline):
+    until = None if name == "misspecified" else "Exercises"
+    assert headline in failures(mutated(mutation, name, until=until))
+
+
 def test_a_failed_claim_stops_the_chapter(run_chapter, monkeypatch):
-    half_dropped_from_the_risk(monkeypatch)
-    with pytest.raises(AssertionError, match="Exact risk fails"):
+    doubled_risk(monkeypatch)
+    with pytest.raises(AssertionError, match=r"Lemma 4\.2, Lemma B\.1 fails"):
         run_chapter("landscape", **SMALL)

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 CHAPTERS = sorted((Path(__file__).parents[2] / "book").glob("*.ipynb"))
-VERDICT = re.compile(r"^\*\*([✓✗○] [^*]+)\*\*", re.MULTILINE)
+VERDICT = re.compile(r"^\*\*([✓✗○△·] [^*]+)\*\*", re.MULTILINE)
 
 
 @pytest.mark.seeds

@@ -30,6 +30,8 @@ def verdict(comparison, **hypotheses):
         (between(1, 0.6, 3, error=0.1), between(1, 0.4, 3, error=0.1)),
         (equal([1, 1e-13], [1, 0]), equal([1, 1e-6], [1, 0])),
         (equal(1.4, 1, error=0.1), equal(0.4, 1, error=0.1)),
+        (equal([1e6, 1e-6], [1e6, 1e-6]), equal([1e6, 1e-6], [1e6, 5e-4])),
+        (stays_bounded([1, 3, 2.9, 4]), stays_bounded([1, 1e3, 999, 1e9])),
         (equal(0, 0), equal([np.inf, 1], [1, 2])),
         (
             matrix_at_most(np.ones((2, 2)), 2 * np.eye(2)),
@@ -63,6 +65,27 @@ def test_a_counterexample_is_expected_to_fail():
 def test_evidence_never_prints_round_off():
     one, other = (Claim(("Lemma",), "", equal(1 + gap, 1)).evidence for gap in (0, 3e-16))
     assert one == other
+
+
+@pytest.mark.parametrize(
+    ("mean", "error", "runs", "outcome"),
+    [
+        (1.5, 0.1, 100, ("holds", False)),
+        (0.01, 0.001, 100, ("hypotheses not met", True)),  # unseen runs may carry the mean
+        (2.5, 2.0, 100, ("hypotheses not met", True)),  # inside only by a huge allowance
+        (1.5, 0.1, 3, ("hypotheses not met", True)),
+        (10.0, 0.1, 100, ("fails", False)),
+    ],
+)
+def test_a_mean_of_risks_refutes_only_from_above(mean, error, runs, outcome):
+    claim = Claim(("Lemma",), "", between(1, mean, 2, error), runs=runs)
+    assert (claim.verdict, claim.undecided) == outcome
+    assert claim.record().get("undecided", False) == claim.undecided
+
+
+def test_evidence_names_its_sides():
+    claim = Claim(("Lemma",), "", at_most(1, 2), sides=("the risk", "the bound"))
+    assert claim.evidence == "Computed: the risk is 1, and the bound is 2"
 
 
 def test_standard_error():

@@ -1,7 +1,6 @@
 import pytest
 
-from benchmarks import __main__ as command
-from benchmarks import baselines, comparison
+from benchmarks import baselines, comparison, measuring
 
 
 @pytest.mark.parametrize(
@@ -14,11 +13,11 @@ def test_the_check_of_agreement_tells_the_algorithms_apart(monkeypatch, name, ba
     assert comparison.gap(name, baseline) > comparison.LARGEST_GAP
 
 
-def test_writing_replaces_only_the_tables(monkeypatch, tmp_path):
-    text, page = command.PAGE.read_text(encoding="utf-8"), tmp_path / "page.md"
-    page.write_text(text, encoding="utf-8")
-    monkeypatch.setattr(command, "PAGE", page)
-    command.write_page("new tables\n")
-    before, tables, after = page.read_text(encoding="utf-8").partition("\nnew tables\n\n")
-    assert tables and before.endswith(command.BEGIN) and after.startswith(command.END)
-    assert text.startswith(before) and text.endswith(after)
+def test_writing_replaces_only_that_commands_tables(monkeypatch, tmp_path):
+    page = tmp_path / "page.md"
+    text = "a\n% begin: one --write\n{}% end: one --write\n"
+    text += "% begin: two --write\nb\n% end: two --write\n"
+    page.write_text(text.format("old\n"), encoding="utf-8")
+    monkeypatch.setattr(measuring, "PAGE", page)
+    measuring.write_page("one", "new")
+    assert page.read_text(encoding="utf-8") == text.format("\nnew\n\n")
