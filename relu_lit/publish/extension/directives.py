@@ -39,9 +39,10 @@ class Ledger(SphinxDirective):
             markdown = ledger.render(records)
         except ValueError as error:
             raise BookError(str(error)) from error
-        parts = self.parse_text_to_nodes(markdown.replace("## ", "# "), allow_section_headings=True)
-        parts[-1]["classes"].append("ledger")  # type: ignore[index]
-        return parts
+        self.parse_text_to_nodes(markdown, allow_section_headings=True)
+        # MyST has put the sections into the page itself.
+        [*self.state.document.findall(nodes.section)][-1]["classes"].append("ledger")
+        return []
 
     def _link(self, docname: str, output: chapters.Output) -> str:
         page = self.env.app.builder.get_relative_uri(self.env.docname, docname)

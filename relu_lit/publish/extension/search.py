@@ -9,7 +9,6 @@ from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
 
-from relu_lit.publish.extension import statements
 from relu_lit.publish.plain import plain
 
 APART = (nodes.section, nodes.title, nodes.raw, nodes.math_block, nodes.image, addnodes.desc)
@@ -31,12 +30,14 @@ def _text(node: nodes.Element) -> Iterator[str]:
 def collect(app: Sphinx, doctree: nodes.document, docname: str) -> None:
     page, passages = app.env.titles[docname].astext(), vars(app.builder).setdefault("passages", {})
     weight = 0.25 if "/reference/" in docname else 1.0  # a student's question comes first
-    found = [(box, title, weight * 1.2) for box, _, title in statements.boxes(doctree)]
+    found: list[tuple[nodes.Element, str, float]] = []
+    for box in (each for each in doctree.findall(nodes.admonition) if "statements" in each):
+        title = _title(box)
+        found.append((box, title, weight * 1.2))
+        # A restatement has a number of its own.
+        found += [(box, f"{name}, in {title}", weight * 1.2) for name in box["statements"][1:]]
     for k, section in enumerate(doctree.findall(nodes.section)):
-        title = "".join(_text(next(section.findall(nodes.title))))
-        found.append((section, title, weight * (1 if k else 2)))
-    for box, names, title in statements.boxes(doctree):  # a restatement has a number of its own
-        found += [(box, f"{name}, in {title}", weight * 1.2) for name in names[1:]]
+        found.append((section, _title(section), weight * (1 if k else 2)))
     for entry in doctree.findall(addnodes.desc_signature):
         found += [(entry, entry["fullname"], weight)] if entry["ids"] else []
     passages[docname] = [
@@ -49,6 +50,10 @@ def collect(app: Sphinx, doctree: nodes.document, docname: str) -> None:
         }
         for node, title, factor in found
     ]
+
+
+def _title(node: nodes.Element) -> str:
+    return "".join(_text(next(node.findall(nodes.title))))
 
 
 def _body(node: Any) -> nodes.Element:

@@ -23,19 +23,23 @@ UNLINKED = (
 )
 
 
-def boxes(doctree: nodes.Node) -> Iterator[tuple[nodes.Element, list[str], str]]:
-    """Each statement's box, its names, such as "Lemma 4.2", and its title."""
-    for box in doctree.findall(nodes.Element):
-        if box.get("realtype"):
-            title, kind = box[0].astext().strip(), box["realtype"].capitalize()
-            numbers = re.findall(NUMBER, title.partition("(")[0])
-            yield box, [f"{kind} {number}" for number in numbers], f"{kind} {title}"
-
-
 def anchor(env: Any, doctree: nodes.document) -> None:
+    """Each box keeps its names, such as "Lemma 4.2", as ``box["statements"]``."""
     places = env.__dict__.setdefault("relu_lit_statements", {})
-    for box, names, title in boxes(doctree):
-        box["ids"] = [nodes.make_id(name) for name in names or [title]]
+    for old in [each for each in doctree.findall(nodes.Element) if each.get("realtype")]:
+        title, section = old.children
+        # sphinx-proof makes each body a section, with no title and always the same id.
+        old[1] = body = nodes.container("", *section.children, classes=["statement"])
+        if old.tagname != "unenumerable_node":  # numbered by Sphinx, in a reader's own notebook
+            continue
+        kind, words = old["realtype"].capitalize(), title.astext().strip()
+        names = [f"{kind} {number}" for number in re.findall(NUMBER, words.partition("(")[0])]
+        ids = [nodes.make_id(name) for name in names or [f"{kind} {words or old['label']}"]]
+        if not re.fullmatch(rf"{old['realtype']}-\d+", old["label"]):
+            ids = list(dict.fromkeys([*ids, *old["ids"]]))
+        heading = nodes.title("", f"{kind} ", *title.children)
+        box = nodes.admonition("", heading, body, ids=ids, classes=old["classes"], statements=names)
+        old.parent.replace(old, box)
         places |= dict.fromkeys(names, env.docname)
 
 
