@@ -8,6 +8,7 @@ from scipy import stats
 
 import relu_lit as rl
 from relu_lit import schedules
+from relu_lit.theory.learning_curves import source_exponent
 from relu_lit.theory.prediction import PredictionWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::relu_lit.theory.prediction.PredictionWarning")
@@ -75,6 +76,17 @@ def test_a_smooth_schedule_goes_on_where_its_steps_can_no_longer_be_listed(sched
     upper = rl.certify(NOISY, NEAR, 10**6, 0.1, schedule=schedule).upper.item()
     assert found[:2] == pytest.approx([upper, upper], rel=0.02)
     assert 0 < found[2] < 1e-3 * upper
+
+
+@pytest.mark.parametrize(("a", "b", "noise_std"), [(2, 3, 1), (3, 2, 1), (2, 3, 0), (1.5, 5, 0)])
+def test_the_source_exponent_is_the_slope_of_the_tuned_certificate(a, b, noise_std):
+    ranks, sizes = np.arange(1.0, 5001), [10**5, 10**6]
+    problem = rl.Problem(rl.Gaussian(ranks**-a), ranks ** ((a - b) / 2), noise_std)
+    first, last = rl.certify(problem, 0 * ranks, sizes, 0.5 ** np.arange(1, 9)).upper.min(
+        "stepsize"
+    )
+    slope = np.log(first / last) / np.log(np.divide(*map(schedules.effective_size, sizes[::-1])))
+    assert slope.item() == pytest.approx(source_exponent(a, b, noisy=noise_std > 0), rel=0.1)
 
 
 def test_what_never_moves_keeps_its_risk():

@@ -48,6 +48,15 @@ def test_the_cubic_bound_on_the_mismatch_is_true_and_met():
     assert np.max(mismatch / np.maximum(distance, 0.01) ** 3) == pytest.approx(tight_bracket.CUBIC)
 
 
+@pytest.mark.parametrize("law", LAWS)
+def test_it_contains_the_risk_of_any_start_that_barely_moves(law):
+    problem = rl.Problem(law([0.7, 0.3]), [1.0, -2.0], 0.1)
+    for along, across in itertools.product([-100, -5, -1, -0.5, 0, 0.5, 3], [0, 0.3, 10]):
+        w0 = along * problem.w_star + across
+        lower, upper = brackets(problem, w0, 1, 1e-13)
+        assert lower <= problem.excess_risk(w0) <= upper
+
+
 def enumerated(λ, teacher, start, steps):
     """One noiseless Bernoulli coordinate's share of EΔ. Each step misses it, or has x = ±1."""
     w, chances = np.array([start]), np.ones(1)
