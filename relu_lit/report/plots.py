@@ -131,7 +131,7 @@ def mark_off_axis(axes: Axes, x: Any, y: Any, limits: tuple[float, float], colou
         if off.any():
             places = x[off][:: 1 + off.sum() // 12]
             look: dict[str, Any] = {"markersize": 7, "markerfacecolor": "white", "clip_on": False}
-            where = axes.get_xaxis_transform()
+            where, look["in_layout"] = axes.get_xaxis_transform(), False
             axes.plot(places, edge + 0 * places, marker, color=colour, transform=where, **look)
             axes.plot([], [], marker, color=GREY, label=f"{side} the axis", **look)
 

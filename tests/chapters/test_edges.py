@@ -48,7 +48,7 @@ def test_no_claim_fails(run_chapter, name, edge):
     ],
 )
 def test_a_theorem_outside_its_conditions_is_not_tested(run_chapter, parameters, reason):
-    claims, _ = run_chapter("well_specified", **SMALL | parameters)
+    claims, _ = run_chapter("well_specified", until="How large", **SMALL | parameters)
     claim = next(claim for claim in claims if claim.about == ("Theorem 4.5",))
     assert claim.verdict == "hypotheses not met"
     assert reason in claim.evidence
