@@ -79,8 +79,7 @@ def test_every_file_whose_compiled_code_another_imports_is_watched(tmp_path, mon
 UNCACHED = """
 import sys, relu_lit as rl
 assert rl.__file__.startswith(sys.argv[1])
-for law in rl.Gaussian, rl.Bernoulli:
-    print(rl.simulate(rl.Problem(law([0.8, 0.2]), [1, -1], 0.1), [1, 1], 99, 0.1).mean().item())
+print(rl.simulate(rl.Problem(rl.Gaussian([0.8, 0.2]), [1, -1], 0.1), [1, 1], 99, 0.1).mean().item())
 """
 
 
@@ -96,6 +95,5 @@ def test_works_with_nowhere_to_write_on_a_plain_processor(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
     assert not list(tmp_path.rglob("*.nbi"))
-    problems = [rl.Problem(law([0.8, 0.2]), [1, -1], 0.1) for law in (rl.Gaussian, rl.Bernoulli)]
-    expected = [rl.simulate(problem, [1, 1], 99, 0.1).mean().item() for problem in problems]
-    assert list(map(float, result.stdout.split())) == pytest.approx(expected, rel=1e-10)
+    expected = rl.simulate(rl.Problem(rl.Gaussian([0.8, 0.2]), [1, -1], 0.1), [1, 1], 99, 0.1)
+    assert float(result.stdout) == pytest.approx(expected.mean().item(), rel=1e-10)

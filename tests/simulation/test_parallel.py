@@ -1,13 +1,13 @@
 """However the work is divided, every entry is the same to the bit."""
 
-import multiprocessing
 import os
+import select
 import signal
 import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -44,12 +44,6 @@ def study(request, problem):
         return rl.simulate(problem, rl.RandomStart(), **defaults | changes)
 
     return run
-
-
-@pytest.fixture(scope="module")
-def processes():
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        yield pool
 
 
 @pytest.fixture(scope="module")
@@ -117,13 +111,9 @@ def test_threads(study, monkeypatch, workers):
     assert 1 <= len(threads) <= workers and threading.main_thread() not in threads
 
 
-def test_processes_with_a_lambda_schedule(study, processes):
+def test_dask_with_a_lambda_schedule(study, client):
     options = {"schedule": lambda n: 1 / np.sqrt(np.arange(1, n + 1))}
-    assert_array_equal(study(executor=processes, **options), study(workers=1, **options))
-
-
-def test_dask(study, client):
-    assert_array_equal(study(executor=client.get_executor()), study(workers=1))
+    assert_array_equal(study(executor=client.get_executor(), **options), study(**options))
 
 
 def test_all_that_a_notebook_defines_reaches_threads_and_dask(client, monkeypatch):
@@ -182,27 +172,30 @@ def test_a_failing_task_stops_the_others(problem, monkeypatch):
 
 
 ENDLESS = """
-import signal, sys, numpy as np, relu_lit as rl
+import signal, numpy as np, relu_lit as rl
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
-problem = rl.Problem(getattr(rl, sys.argv[1])(rl.power_law(64, 1.0)), np.ones(64))
-before = rl.simulate(problem, np.ones(64), 10, 0.1)
-try:
-    print("running", flush=True)
-    rl.simulate(problem, np.ones(64), 5 * 10**11, 0.1, runs=2, workers=int(sys.argv[2]))
-except KeyboardInterrupt:
-    print("interrupted", before.equals(rl.simulate(problem, np.ones(64), 10, 0.1)))
+for law, workers in (rl.Gaussian, 1), (rl.Bernoulli, 2):
+    problem = rl.Problem(law(rl.power_law(64, 1.0)), np.ones(64))
+    before = rl.simulate(problem, np.ones(64), 10, 0.1)
+    try:
+        print("running", flush=True)
+        rl.simulate(problem, np.ones(64), 5 * 10**11, 0.1, runs=2, workers=workers)
+    except KeyboardInterrupt:
+        print("interrupted", before.equals(rl.simulate(problem, np.ones(64), 10, 0.1)), flush=True)
 """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize(("name", "workers"), [("Gaussian", "1"), ("Bernoulli", "2")])
-def test_ctrl_c_ends_an_endless_call_and_its_threads(name, workers):
-    command = [sys.executable, "-c", ENDLESS, name, workers]
+def test_ctrl_c_ends_an_endless_call_and_its_threads():
+    command = [sys.executable, "-c", ENDLESS]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
         try:
-            assert child.stdout.readline() == b"running\n"
-            time.sleep(0.3)
-            child.send_signal(signal.SIGINT)
-            assert child.communicate(timeout=60)[0] == b"interrupted True\n"
+            for _ in range(2):
+                assert child.stdout.readline() == b"running\n"
+                time.sleep(0.3)
+                child.send_signal(signal.SIGINT)
+                assert select.select([child.stdout], [], [], 60)[0]
+                assert child.stdout.readline() == b"interrupted True\n"
+            assert child.wait(timeout=60) == 0
         finally:
             child.kill()

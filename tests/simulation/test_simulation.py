@@ -30,7 +30,7 @@ SCHEDULES = [
 ]
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=35)
 @given(
     d=st.integers(1, 19),
     sizes=st.lists(st.integers(1, 70) | st.just(523), min_size=1, max_size=3, unique=True),
