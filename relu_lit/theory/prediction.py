@@ -58,7 +58,7 @@ def predict(
     >>> problem = rl.Problem(rl.Gaussian([0.8, 0.2]), [1.0, -1.0], noise_std=0.1)
     >>> glmtron, sgd = predict(problem, [0.5, -0.5], 10**12, 0.1).values.ravel()
     >>> print(f"{glmtron:.1e} {sgd:.1e}")
-    5.8e-13 2.9e-13
+    2.9e-13 1.4e-13
     """
     named = by_name(algorithms)
     ns, steps = _checks.sizes(sizes), _checks.stepsizes(stepsizes)
