@@ -46,7 +46,9 @@
   function axes(root, panel) {
     const width = root.getBoundingClientRect().width;
     const [left, right, top] = [54, width - 14, 10];
-    const bottom = top + Math.min(Math.max(0.75 * (right - left), 170), 250, innerHeight / 4.2 + 60 * (innerWidth > 600));
+    const stacked = root.parentElement.clientWidth < 1.5 * width ? root.parentElement.children.length : 1;
+    const room = (innerHeight - 330) / stacked - 52; // so that the sliders are on the same screen
+    const bottom = top + Math.max(120, Math.min(0.75 * (right - left), 250, room));
     const [x, y] = [scale(panel.x, left, right), scale(panel.y, bottom, top)];
     root.replaceChildren();
     root.setAttribute("height", bottom + 42);

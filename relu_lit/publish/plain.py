@@ -7,6 +7,13 @@ from IPython.core.latex_symbols import latex_symbols
 
 SYMBOLS = latex_symbols | {r"\le": "≤", r"\ge": "≥", r"\times": "×", r"\approx": "≈", r"\pm": "±"}
 SYMBOLS |= {r"\cdot": "·", r"\mathrm": "", r"\text": "", r"\,": " ", r"\%": "%", r"\|": "‖"}
+SYMBOLS |= {r"\top": "ᵀ", r"\sum": "Σ", r"\prod": "Π", r"\sqrt": "√", r"\int": "∫", r"\infty": "∞"}
+SYMBOLS |= {r"\in": "∈", r"\to": "→", r"\sim": "∼", r"\propto": "∝", r"\mid": "|", r"\dots": "…"}
+SYMBOLS |= {r"\preceq": "⪯", r"\succeq": "⪰", r"\lesssim": "≲", r"\gtrsim": "≳", r"\circ": "∘"}
+SYMBOLS |= {r"\langle": "⟨", r"\rangle": "⟩", r"\lfloor": "⌊", r"\rfloor": "⌋", r"\;": " "}
+TYPOGRAPHY = re.compile(
+    r"\\(?:math(?:bb|bf|cal)|operatorname|[bB]igg?|left|right|q?quad)(?![a-zA-Z]) ?|\^(?=\\top)"
+)
 FRACTION = re.compile(r"\\t?frac ?(\{[^{}]*\}|\d|\\[a-z]+) ?(\{[^{}]*\}|\w)")
 MARKUP = re.compile(
     r"\$(?P<formula>[^$]+)\$|`(?P<code>[^`]+)`|\[(?P<link>[^\[\]]+)\]\([^()\s]*\)"
@@ -17,7 +24,7 @@ MARKUP = re.compile(
 def _unmarked(found: re.Match[str]) -> str:
     if not found["formula"]:
         return found["code"] or found["link"] or ""
-    text = FRACTION.sub(r"\1/\2 ", found["formula"])
+    text = FRACTION.sub(r"\1/\2 ", TYPOGRAPHY.sub("", found["formula"]))
     text = re.sub(r"\\([a-zA-Z]+|.)", lambda name: SYMBOLS.get(name[0], name[1]), text)
     text = re.sub(r"\{(\w+)\}", r"\1", text).translate(str.maketrans("{}", "()"))
     return re.sub(r"\^2\b", "²", text).strip()

@@ -39,6 +39,7 @@ STYLE: dict[Any, Any] = {
     "grid.color": "#e8e8e8",
     "lines.linewidth": 1.7,
     "lines.markersize": 4,
+    "figure.constrained_layout.h_pad": 0.09,  # with less, a square panel loses its title's top
     "figure.facecolor": "white",
     "savefig.facecolor": "white",
     "mathtext.fontset": "dejavusans",
@@ -76,7 +77,7 @@ def canvas(
     columns = min(panels, columns)
     rows = -(-panels // columns)
     figure = Figure(
-        figsize=(7.0 if columns > 1 else 6.0, rows * height + 0.6), layout="constrained"
+        figsize=(7.0 if columns > 1 else 5.4, rows * height + 0.6), layout="constrained"
     )
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).ravel())
     for spare in axes[panels:]:
@@ -125,14 +126,14 @@ def drawable(values: Any, log: bool) -> Any:
 def mark_off_axis(axes: Axes, x: Any, y: Any, limits: tuple[float, float], colour: str) -> None:
     """A hollow triangle on the edge stands for each point that lies beyond it."""
     for edge, marker, side, off in (
-        (1, "^", "above", y >= limits[1]),
+        (1, "^", "above", y > limits[1]),
         (0, "v", "below", y < limits[0]),
     ):
         if off.any():
             places = x[off][:: 1 + off.sum() // 12]
-            look: dict[str, Any] = {"markersize": 7, "markerfacecolor": "white", "clip_on": False}
-            where = axes.get_xaxis_transform()
-            axes.plot(places, edge + 0 * places, marker, color=colour, transform=where, **look)
+            look: dict[str, Any] = {"markersize": 7, "markerfacecolor": "white", "zorder": 3}
+            where: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+            axes.plot(places, edge + 0 * places, marker, color=colour, **where, **look)
             axes.plot([], [], marker, color=GREY, label=f"{side} the axis", **look)
 
 
@@ -183,7 +184,8 @@ def _label_ticks(axis: Axis) -> None:
         return
     axis.set_minor_formatter(NullFormatter())
     if high < 40 * low:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 4.5 * low else MaxNLocator(4))
+        plain = MaxNLocator(5, steps=[1, 2, 5, 10])
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 4.5 * low else plain)
         axis.set_major_formatter(FormatStrFormatter("%g"))
 
 

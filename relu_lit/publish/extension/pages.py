@@ -25,6 +25,7 @@ def dress(app: Sphinx, doctree: nodes.document) -> None:
     _fold_dropdowns(doctree)
     statements.anchor(env, doctree)
     _keep_punctuation_with_formulas(doctree)
+    _set_tags_aside(doctree)
     _forget_automatic_labels(env)
     if env.config.relu_lit_alone:
         _relink_other_pages(doctree)
@@ -123,6 +124,15 @@ def _keep_punctuation_with_formulas(doctree: nodes.document) -> None:
         if isinstance(after, nodes.Text) and (marks := re.match(r"[.,;:?)]+", after)):
             joined = nodes.inline("", "", formula, nodes.Text(marks[0]), classes=["unbroken"])
             siblings[position : position + 2] = [joined, nodes.Text(after[marks.end() :])]
+
+
+def _set_tags_aside(doctree: nodes.document) -> None:
+    """MathJax keeps room for a tag on both sides, and refuses one on a formula of several lines."""
+    for formula in list(doctree.findall(nodes.math_block)):
+        if tag := re.search(r"\\tag\{([\w .-]+)\}\s*$", formula.astext()):
+            formula[:] = [nodes.Text(formula.astext()[: tag.start()].strip())]
+            _swap(formula, row := nodes.container(classes=["tagged"]))
+            row += [formula, nodes.inline("", f"({tag[1]})")]
 
 
 def _rerun_bar(env: BuildEnvironment, chapter: str) -> nodes.container:
