@@ -15,7 +15,7 @@ from relu_lit.publish.errors import PublishError
 from relu_lit.publish.source import source_root
 
 SCREENS = {
-    "desktop": {"viewport": {"width": 1400, "height": 900}},
+    "desktop": {"viewport": {"width": 1280, "height": 900}},
     "phone": {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True},
 }
 
@@ -76,7 +76,7 @@ def visit(browser, address):
 
     with ExitStack() as contexts:
 
-        def open_page(name, screen="desktop", scheme="light", *, scripts=True):
+        def open_page(name, screen="desktop", scheme="light", *, scripts=True, anchor=""):
             context = browser.new_context(
                 **SCREENS[screen],
                 color_scheme=scheme,
@@ -89,9 +89,10 @@ def visit(browser, address):
             page = context.new_page()
             page.on("pageerror", lambda error: faults.append(f"script: {error}"))
             page.on("console", on_console)
-            page.goto(name.as_uri() if isinstance(name, Path) else f"{address}{name}.html")
+            url = name.as_uri() if isinstance(name, Path) else f"{address}{name}.html"
+            page.goto(url + anchor)
             if scripts:
-                page.evaluate("window.MathJax?.startup?.promise")
+                page.wait_for_selector("html[data-ready]")
             return page
 
         yield open_page

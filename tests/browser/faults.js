@@ -1,11 +1,14 @@
 // What is wrong with the page as it is drawn now, with every fold open.
-() => {
+async () => {
   const article = document.querySelector("article");
   const all = (selector) => [...article.querySelectorAll(selector)];
   const faults = [];
   const report = (kind, elements) =>
     faults.push(...elements.map((element) => `${kind}: ${element.textContent.trim().slice(0, 80)}`));
   for (const details of all("details")) details.open = true;
+  for (const image of all("img")) image.loading = "eager";
+  await Promise.allSettled(all("img").map((image) => image.decode()));
+  fitFormulas();
 
   report("untypeset", all(".math").filter((math) => !math.querySelector("mjx-container")));
   // MathJax draws an unknown command in red, without calling it an error.
@@ -17,6 +20,12 @@
     return drawn.width < (0.6 * drawn.height * natural.width) / natural.height;
   };
   report("too small to read", all("span.math mjx-container > svg").filter(shrunk).map((svg) => svg.parentElement));
+
+  const cut = (element) => element.scrollWidth > element.clientWidth + 1;
+  report("formula cut off", all("div.math").filter(cut));
+  if (innerWidth >= 1280) report("code cut off", all("pre").filter(cut));
+  const height = (element) => element.getBoundingClientRect().height;
+  report("sliders a screen away", all(".live").filter((live) => height(live) > innerHeight - 48));
 
   const prose = document.createTreeWalker(article, NodeFilter.SHOW_TEXT);
   while (prose.nextNode()) {

@@ -24,43 +24,83 @@ def test_the_desktop_menu_lists_every_page(visit, site):
     assert listed == {path.relative_to(site).as_posix() for path in site.glob("book/**/*.html")}
 
 
-@pytest.mark.parametrize("screen", ["desktop", "phone"])
-def test_search_finds_a_chapter(visit, screen):
-    page = visit("index", screen)
+def test_the_drawer_closes_after_a_tap_on_a_heading(visit):
+    page = visit("book/landscape", "phone")
+    page.locator(".bd-header-article .secondary-toggle").tap()
+    link = page.locator("dialog a.nav-link[href='#fine-print']")
+    link.tap()
+    expect(link).not_to_be_in_viewport()
+    expect(page.locator("#fine-print > h2")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize(
+    ("screen", "query", "anchor"),
+    [("desktop", "theorem 4.5", "theorem-4-5"), ("phone", "LEMMA c.7", "lemma-c-7")],
+)
+def test_search_from_disk_lands_on_a_statement(visit, site, screen, query, anchor):
+    page = visit(site / "index.html", screen)
     page.locator(".search-button__button:visible").first.click()
-    page.locator("input[type=search]:visible").fill("hypercontractivity")
+    page.locator("input[type=search]:visible").fill(query)
     page.keyboard.press("Enter")
     page.wait_for_url(re.compile("search.html"))
-    page.locator("#search-results a[href*='book/problem.html']").first.click()
-    expect(page).to_have_url(re.compile("book/problem.html"))
+    page.locator("#search-results li a").first.click()
+    page.wait_for_url(re.compile(f"#{anchor}$"))
+    page.wait_for_selector("html[data-ready]")
+    expect(page.locator(f".proof:has(#{anchor}), .proof#{anchor}")).to_be_in_viewport()
 
 
-@pytest.mark.parametrize("kind", ["proof", "solution", "code"])
-def test_a_fold_opens_by_touch_and_closes_by_keyboard(visit, kind):
-    fold = visit("book/landscape", "phone").locator(f"details.fold-{kind}").first
-    summary, body = fold.locator("> summary"), fold.locator("> .fold-body")
-    expect(body).to_be_hidden()
-    summary.tap()
-    expect(body).to_be_visible()
-    summary.press("Enter")
-    expect(body).to_be_hidden()
+def test_search_heeds_numbers_and_puts_the_lessons_before_the_api(visit):
+    page = visit("search")
+
+    def found(query):
+        page.goto(f"{page.url.partition('?')[0]}?q={query}")
+        return [link.get_attribute("href") for link in page.locator("#search-results li a").all()]
+
+    for query in ("Theorem 4.5", "THEOREM 4.5", "thm. 4.5"):
+        assert found(query)[0] == "book/well_specified.html#theorem-4-5"
+    assert found("Theorem 9.9") == []
+    assert found("hypercontractivity")[0].startswith("book/problem.html")
+    first = found("ReLU")[:10]
+    assert len(first) == 10 and not any("api.html" in link for link in first)
 
 
-def test_printing_unfolds_proofs_and_then_folds_them_again(visit):
+def test_a_link_into_a_fold_opens_it(visit):
+    page = visit("book/well_specified")
+    link = page.locator("a.mention[href$='#theorem-4-7']:visible").first
+    theorem = page.locator("#theorem-4-7")
+    for _ in range(2):  # the second time, the address does not change
+        expect(theorem).to_be_hidden()
+        link.click()
+        expect(theorem).to_be_in_viewport()
+        page.locator("details:has(#theorem-4-7) > summary").first.click()
+
+
+def test_a_fold_opens_by_touch_and_closes_by_keyboard(visit):
+    page = visit("book/landscape", "phone")
+    for kind in ("print", "claim", "solution", "code"):
+        fold = page.locator(f"details.fold-{kind}:visible").first
+        summary, body = fold.locator("> summary"), fold.locator("> .fold-body")
+        expect(body).to_be_hidden()
+        summary.tap(position={"x": 5, "y": 10})
+        expect(body).to_be_visible()
+        summary.press("Enter")
+        expect(body).to_be_hidden()
+
+
+def test_printing_unfolds_the_fine_print_and_then_folds_it_again(visit):
     page = visit("book/landscape")
-    proof = page.locator(".fold-proof > .fold-body").first
+    proof = page.locator(".fold-print .fold-claim > .fold-body").first
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     expect(proof).to_be_visible()
     page.evaluate("dispatchEvent(new Event('afterprint'))")
     expect(proof).to_be_hidden()
 
 
-@pytest.mark.parametrize("screen", ["desktop", "phone"])
-def test_a_ledger_row_leads_to_its_claim(visit, screen):
-    page = visit("book/reference/ledger", screen)
-    page.get_by_role("link", name="Lemma C.7", exact=True).first.click()
+def test_a_ledger_row_leads_to_its_claim(visit):
+    page = visit("book/reference/ledger", "phone")
+    page.locator("td a[href*=claim]", has_text="Lemma C.7").first.click()
     page.wait_for_url(re.compile("#.*claim"))
-    page.evaluate("MathJax.startup.promise")
+    page.wait_for_selector("html[data-ready]")
     claim = page.locator(".claim:target")
     expect(claim).to_contain_text("Lemma C.7")
     expect(claim).to_be_in_viewport()

@@ -1,6 +1,9 @@
 """Every link and download of the built site. These need no browser."""
 
 import functools
+import json
+import re
+from collections import Counter
 from urllib.parse import unquote, urlsplit
 
 import nbformat
@@ -27,6 +30,33 @@ def test_no_internal_link_is_broken(site, page_name):
         assert target.is_file() and target.is_relative_to(site), link.geturl()
         if link.fragment:
             assert parsed(target).find(id=unquote(link.fragment)), link.geturl()
+
+
+def test_ids_are_unique(site, page_name):
+    ids = Counter(element["id"] for element in parsed(site / f"{page_name}.html").select("[id]"))
+    assert [name for name, count in ids.items() if count > 1] == []
+
+
+def test_every_mention_of_a_statement_links_to_it(site, page_name):
+    article = parsed(site / f"{page_name}.html").article
+    mention = re.compile(r"(?:Assumption|Corollary|Definition|Lemma|Theorem)\s[A-D\d](?:\.\d+)?\b")
+    unlinked = ["a", "code", "pre", "script", "h1", "h2", "h3", "h4"]
+    for text in article.find_all(string=mention):
+        if not text.find_parent(unlinked) and not text.find_parent(class_="admonition-title"):
+            pytest.fail(f"no link from {mention.findall(text)} in {text!r}")
+    assert article.select("a a") == []
+    for link in article.select("a.mention"):
+        assert link["href"].endswith(link.text.split()[-1].lower().replace(".", "-"))
+
+
+def test_the_search_shows_no_tex(site):
+    index = (site / "searchindex.js").read_text("utf-8")
+    passages = json.loads(index[index.index("[") : index.rindex(")")])
+    text = " ".join(f"{p['title']} {p['text']}" for p in passages if "reference/" not in p["link"])
+    assert "λ" in text
+    assert (
+        re.findall(r"\\\w+|\$|math(?:bb|cal|bf|rm)|operatorname|[td]frac|\bbig[lr]\b", text) == []
+    )
 
 
 def test_every_picture_has_a_caption_and_its_numbers(site, page_name):

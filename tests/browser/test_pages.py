@@ -15,34 +15,36 @@ SEPARATION = """() => {
 }"""
 
 
-@pytest.mark.parametrize(
-    ("screen", "schemes"),
-    [("desktop", ("light", "dark")), ("phone", ("dark", "light"))],
-    ids=["desktop", "phone"],
-)
-def test_page_is_sound_in_light_and_dark(visit, page_name, screen, schemes):
-    page = visit(page_name, screen, schemes[0])
-    for scheme in schemes:
+def test_page_is_sound_on_a_phone_on_a_desktop_and_on_paper(visit, page_name):
+    page = visit(page_name, "phone", "dark")
+    for scheme, size in [("dark", page.viewport_size), ("light", {"width": 1280, "height": 800})]:
+        page.set_viewport_size(size)
         page.emulate_media(color_scheme=scheme)
         page.wait_for_selector(f"html[data-theme={scheme}]")
-        assert page.evaluate(FAULTS) == []
+        assert page.evaluate(FAULTS) == [], size
         assert page.evaluate(SEPARATION) * (1 if scheme == "dark" else -1) > 0.6
+    if page_name.removeprefix("book/") in CHAPTERS:
+        page.set_viewport_size({"width": PRINTED_WIDTH, "height": 900})
+        page.emulate_media(media="print")
+        too_wide = page.locator("div.math, .pst-scrollable-table-container").evaluate_all(
+            "all => all.filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.textContent)"
+        )
+        assert too_wide == []
 
 
-@pytest.mark.parametrize("chapter", CHAPTERS)
-def test_nothing_is_cut_off_on_paper(visit, chapter):
-    page = visit(f"book/{chapter}")
-    page.set_viewport_size({"width": PRINTED_WIDTH, "height": 900})
-    page.emulate_media(media="print")
-    page.evaluate("prepareForPrint()")
-    too_wide = page.locator("div.math, .pst-scrollable-table-container").evaluate_all(
-        "all => all.filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.textContent)"
-    )
-    assert too_wide == []
-
-
-def test_a_page_is_sound_from_disk(visit, site):
-    assert visit(site / "book" / "sgd_comparison.html").evaluate(FAULTS) == []
+@pytest.mark.parametrize("chapter", CHAPTERS[:6])
+def test_a_lesson_is_short_and_shows_its_code_and_a_figure_that_moves(visit, site, chapter):
+    page = visit(site / "book" / f"{chapter}.html")
+    assert page.evaluate("document.documentElement.scrollHeight") < 9000
+    assert page.locator("div.source:visible:has(pre .k)").count() >= 2  # .k is a keyword's colour
+    figures = page.locator(".live:visible").all()
+    assert figures
+    for figure in figures:
+        for slider in figure.get_by_role("slider").all():
+            before = figure.locator(".panels").inner_html()
+            slider.press("End" if slider.input_value() == "0" else "Home")
+            assert figure.locator(".panels").inner_html() != before
+        assert "NaN" not in figure.inner_html()
 
 
 @pytest.mark.parametrize(
@@ -52,6 +54,8 @@ def test_a_page_is_sound_from_disk(visit, site):
         (r'<span class="math">\(\frac{1}\)</span>', "broken TeX"),
         (r'<span class="math">\(x^{2\)</span>', "untypeset"),
         (f'<span class="math">\\({"x + " * 40}x\\)</span>', "too small to read"),
+        (f'<div class="math">\\[{"x + " * 40}x\\]</div>', "formula cut off"),
+        ('<div class="live" style="height: 800px"></div>', "sliders a screen away"),
         ("<p>so $x$ is</p>", "raw markup"),
         ('<table style="width: 900px"><tr><td>wide</td></tr></table>', "out of reach"),
         ('<img src="../../_static/icon.svg" alt="icon.svg">', "no alt text"),
@@ -71,12 +75,10 @@ def test_the_inspection_finds_a_planted_fault(visit, markup, fault):
     assert any(found.startswith(fault) for found in page.evaluate(FAULTS))
 
 
-@pytest.mark.parametrize("frame", ["div.math", ".pst-scrollable-table-container"])
-def test_wide_things_scroll_on_a_phone(visit, frame):
-    page = visit("book/recursions", "phone")
-    scrolled = page.locator(frame).evaluate_all(
+def test_a_wide_table_scrolls_on_a_phone(visit):
+    page = visit("book/reference/notation", "phone")
+    scrolled = page.locator(".pst-scrollable-table-container").evaluate_all(
         """(frames) => {
-            document.querySelectorAll("details").forEach((details) => (details.open = true));
             const wide = frames.filter((frame) => frame.scrollWidth > frame.clientWidth + 1);
             wide.forEach((frame) => frame.scrollTo({ left: 9999, behavior: "instant" }));
             return wide.map((frame) => frame.scrollLeft);

@@ -1,4 +1,6 @@
-"""The data behind the explorable figures. tests/browser checks what their scripts make of it."""
+"""The frames of the two ready-made live figures, against a plain loop and the certificate."""
+
+import itertools
 
 import numpy as np
 import pytest
@@ -6,29 +8,42 @@ import pytest
 import relu_lit as rl
 from relu_lit.report import explorables
 
-
-def test_the_landscape_csv_can_be_replayed_by_a_plain_loop():
-    table = explorables.landscape().still.numbers
-    for name in ("GLM-tron", "SGD"):
-        w = np.array([-1.0, 1.0])
-        path = [w]
-        for x1, x2, y, share in table[["x1", "x2", "y", "stepsize / γ0"]].to_numpy()[1:]:
-            z = x1 * w[0] + x2 * w[1]
-            if name == "GLM-tron" or z > 0:
-                w = w - 0.3 * share * (max(z, 0) - y) * np.array([x1, x2])
-            path.append(w)
-        np.testing.assert_allclose(table[[f"{name} w1", f"{name} w2"]], path, atol=1e-12)
-    assert table["SGD excess risk"].iloc[-1] == pytest.approx(0.5)
-    assert table["GLM-tron excess risk"].iloc[-1] < 1e-6
+FOUR_DIGITS = 5.1e-4
 
 
-def test_the_bracket_csv_gives_the_certificate_at_any_noise():
-    table = explorables.bracket().still.numbers
-    assert np.isfinite(table).all(axis=None)
-    for row in table.sample(10, random_state=0).itertuples():
-        features = rl.Gaussian(rl.power_law(1024, row.exponent))
-        problem = rl.Problem(features, 1 / np.arange(1, 1025), noise_std=0.3)
-        band = rl.certify(problem, np.zeros(1024), [row.n], [row.stepsize])
-        lower = row.lower_bias + 0.09 * row.lower_variance_over_sigma2
-        upper = row.upper_bias + 0.09 * row.upper_variance_over_sigma2
-        assert [lower, upper] == pytest.approx([band.lower.item(), band.upper.item()], rel=1e-5)
+def some_frames(data, stride):
+    """The sliders' values, and the first panel's arrays by the curve's label."""
+    positions = itertools.product(*(slider["values"] for slider in data["sliders"]))
+    for position, (_, (_, *curves), *_) in list(zip(positions, data["frames"], strict=True))[
+        ::stride
+    ]:
+        arrays = {
+            data["looks"][look][0]: [
+                np.array(data["arrays"][k].split(), float) for k in parts if k is not None
+            ]
+            for look, *parts in curves
+        }
+        yield position, arrays
+
+
+def test_the_paths_end_where_a_plain_loop_does():
+    rng = np.random.default_rng(0)
+    X, y = rl.Problem(rl.Bernoulli([0.8, 0.2]), [1.0, -1.0]).sample(1024, rng)
+    noise, stepsizes = rng.standard_normal(1024), 0.3 * rl.StepDecay()(1024)
+    for (*start, σ), curves in some_frames(explorables.landscape().data, 25):
+        for name in ("GLM-tron", "SGD"):
+            w = np.array(start)
+            for x, label, γ in zip(X, y + σ * noise, stepsizes, strict=True):
+                if name == "GLM-tron" or x @ w > 0:
+                    w = w - γ * (max(x @ w, 0) - label) * x
+            path = np.transpose(curves[name])
+            np.testing.assert_allclose(path[[0, -1]], [start, w], rtol=FOUR_DIGITS, atol=1e-12)
+
+
+def test_the_bracket_is_the_certificate_at_any_noise():
+    for (a, γ0, σ), curves in some_frames(explorables.bracket().data, 17):
+        problem = rl.Problem(rl.Gaussian(rl.power_law(1024, a)), 1 / np.arange(1, 1025), σ)
+        sizes, *ends = curves["certified risk"]
+        band = rl.certify(problem, np.zeros(1024), sizes.astype(int), [γ0]).squeeze()
+        np.testing.assert_allclose(ends, [band.lower, band.upper], rtol=FOUR_DIGITS)
+        assert curves["variance, upper"][1] == pytest.approx(band.upper_variance, rel=FOUR_DIGITS)

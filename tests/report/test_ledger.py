@@ -1,6 +1,7 @@
 import pytest
 
 from relu_lit.report import ledger
+from relu_lit.report.findings import FINDINGS
 
 NAMES = [name for section in ledger.STATEMENTS.values() for name in section]
 
@@ -47,3 +48,30 @@ def test_every_statement_needs_a_row():
     assert r"$\|x\|$" in page
     with pytest.raises(ValueError, match="no claim that checks Figure 4"):
         ledger.render([record(name) for name in NAMES[:-1]])
+
+
+def counterexample(name, key):
+    return record(name, *BROKEN) | {"finding": key, "grade": FINDINGS[key].grade, "link": key}
+
+
+def test_a_verdict_names_its_grades_gravest_first():
+    found = [counterexample("Lemma", key) for key in ("rounding", "no ties")]
+    verdict = ledger.verdict("Lemma", [record("Lemma", "corrected"), *found])
+    assert verdict == ["needs a stated hypothesis", "holds once a slip is mended"]
+
+
+def test_the_findings_come_first_by_gravity_and_each_needs_its_counterexample():
+    records = [record(name) for name in NAMES]
+    records += [counterexample("Ours", key) for key in reversed(FINDINGS)]
+    sections = ledger.render(records).split("## ")[1:]
+    expected = {
+        "Findings that change a result": "bias step",
+        "Missing hypotheses": "no ties",
+        "Slips": "rounding",
+    }
+    for section, (heading, key) in zip(sections, expected.items(), strict=False):
+        assert section.startswith(heading)
+        assert f'{FINDINGS[key].text} <a href="{key}">' in section
+    assert sections[3].startswith("Statement by statement")
+    with pytest.raises(ValueError, match="no counterexample for the finding 'logarithm'"):
+        ledger.render(records[:-1])

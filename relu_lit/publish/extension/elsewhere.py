@@ -1,4 +1,4 @@
-"""What a page that stands alone cites from other chapters, so that its links lead somewhere."""
+"""What a page that stands alone cites from other pages, so that its links lead somewhere."""
 
 import re
 
@@ -9,6 +9,7 @@ from relu_lit.publish.extension.statements import NUMBER, mentioned
 
 STATEMENT = re.compile(r"^:::\{prf:(\w+)\} ([^\n(]*).*?^:::$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((\w+)\.ipynb")
+REFERENCE = re.compile(r"\]\((reference/\w+)\.md")
 
 
 def appendix(prose: str) -> str:
@@ -22,7 +23,12 @@ def appendix(prose: str) -> str:
             title, opening = text.split("\n\n")[:2]
             command = f"`relu-lit run {chapter} --out DIR` makes the whole chapter."
             parts += [f"({label(chapter)})=\n##{title}", opening, *boxes, command]
-    return "\n\n".join(["## From the other chapters", *parts]) if parts else ""
+    for name in dict.fromkeys(REFERENCE.findall(prose)):
+        if (path := source.source_root() / "book" / f"{name}.md").is_file():
+            title = path.read_text("utf-8").partition("\n")[0]
+            command = f"This is the page `book/{name}.html` of the site that `relu-lit build` makes."
+            parts += [f"({label(name)})=\n##{title}", command]
+    return "\n\n".join(["## From the rest of the book", *parts]) if parts else ""
 
 
 def label(chapter: str) -> str:

@@ -185,9 +185,9 @@ def _forget_automatic_labels(env: Any) -> None:
 
 
 def _relink_other_pages(doctree: nodes.document) -> None:
-    """On a page that stands alone, a link to a chapter leads to its excerpt, and any other goes."""
+    """On a page that stands alone, a link into the book leads to its excerpt, and any other goes."""
     for link in list(doctree.findall(addnodes.pending_xref)):
         if link["reftype"] == "myst" and link.get("refdomain") != "doc":
-            target = elsewhere.label(link["reftarget"].partition(".ipynb")[0])
+            target = elsewhere.label(re.split(r"\.ipynb|\.md", link["reftarget"])[0])
             kind = nodes.reference if target in doctree.ids else nodes.inline
             _swap(link, kind("", "", *link[0].children, refid=target))

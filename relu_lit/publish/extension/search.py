@@ -13,6 +13,7 @@ from relu_lit.publish.plain import plain
 
 APART = (nodes.section, nodes.title, nodes.raw, nodes.math_block, nodes.image, addnodes.desc)
 FURNITURE = {"rerun", "this-run", "figure-links", "fold-code", "fold-claim", "toctree-wrapper"}
+FURNITURE |= {"fold-solution"}  # a snippet should not give an answer away
 
 
 def _text(node: nodes.Element) -> Iterator[str]:

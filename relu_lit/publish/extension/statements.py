@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from docutils import nodes
@@ -74,5 +75,14 @@ def link_mentions(app: Sphinx, doctree: nodes.document, docname: str) -> None:
         ancestor = text.parent
         while ancestor is not None and not isinstance(ancestor, (*UNLINKED, nodes.math)):
             ancestor = ancestor.parent
-        if ancestor is None and isinstance(text.parent, nodes.TextElement) and MENTION.search(text):
+        is_prose = ancestor is None and isinstance(text.parent, nodes.TextElement)
+        if is_prose and MENTION.search(text) and not _follows_raw_link(text):
             text.parent.replace(text, [piece(*each) for each in _pieces(str(text))])
+
+
+def _follows_raw_link(text: nodes.Text) -> bool:
+    """The ledger writes its links in HTML, and links cannot nest."""
+    return any(
+        child is text and isinstance(before, nodes.raw) and before.astext().startswith("<a ")
+        for before, child in pairwise(text.parent.children)
+    )

@@ -22,7 +22,17 @@ It says $x^2 \\ge 0$.
 ```{{admonition}} Proof
 :class: dropdown
 Squares are never negative.
-```"""
+```
+
+## Fine print
+
+### A tag
+
+By Lemma 4.2, but not Lemma 4.20,
+
+$$
+\\begin{{aligned}} a &= b \\\\ &= c \\end{{aligned}} \\tag{{7}}
+$$"""
 SET_UP = """\
 from relu_lit.report import Chapter, Curve, at_most, curves, ledger
 chapter = Chapter("{name}", globals())"""

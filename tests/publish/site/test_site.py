@@ -53,7 +53,7 @@ def test_a_page_can_quote_a_chapters_figure(html):
 
 def test_claims_are_styled_by_verdict_and_have_their_own_anchors(html):
     claims = parsed(html / "book/problem.html").select(".claim")
-    assert [(claim["id"], claim["class"][1]) for claim in claims] == [
+    assert [(claim["id"], claim["class"][-1]) for claim in claims] == [
         ("problem-claim-twice", "claim-holds"),
         ("problem-claim-twice--2", "claim-fails"),
         ("problem-claim-unmet", "claim-hypotheses-not-met"),
@@ -62,17 +62,31 @@ def test_claims_are_styled_by_verdict_and_have_their_own_anchors(html):
 
 def test_proofs_plumbing_and_solutions_are_folded(html):
     page = parsed(html / "book/landscape.html")
-    proof, code, solution = page.select("details.fold")
-    titles = [fold.summary.text.strip() for fold in (proof, code, solution)]
-    assert titles == ["Proof", "Show code", "Show solution"]
+    *_, code, solution = folds = page.select("details.fold:not(.claim)")
+    titles = [fold.summary.text.strip().rstrip("#") for fold in folds]
+    assert titles == ["Proof", "A tag", "Show the parameters", "Show code", "Show solution"]
     assert page.select(".this-run") and not code.select(".this-run")
     assert solution.select(".cell_input") and solution.select(".claim")
     assert page.select_one(".proof .admonition-title").text == "Lemma 4.2 (a name)"
 
 
+def test_a_mention_links_to_its_statement(html):
+    page = parsed(html / "book/landscape.html")
+    (link,) = page.select("a.mention")
+    assert (link.text, link["href"]) == ("Lemma 4.2", "#lemma-4-2")
+    assert "It says" in page.find(id="lemma-4-2").text
+
+
+def test_a_tag_stands_beside_its_formula(html):
+    formula, tag = parsed(html / "book/landscape.html").select(".tagged > *")
+    assert tag.text == "(7)"
+    assert "aligned" in formula.text and "tag" not in formula.text
+
+
 def test_the_ledger_links_to_the_claim(html):
     link = parsed(html / "book/reference/ledger.html").find("a", string="Theorem 6.3")
     assert link["href"] == "../landscape.html#landscape-claim-theorem-6-3"
+    assert link.find_parent(class_="ledger") and not link.find_parent("article").select("a a")
     assert parsed(html / "book/landscape.html").find(id="landscape-claim-theorem-6-3")
 
 
@@ -162,6 +176,9 @@ def test_one_chapter_stands_alone(executed, tmp_path):
     page = parsed(path)
     assert {entry.name for entry in out.iterdir()} == {"landscape.html", *site.PAGE_ASSETS}
     assert "See the build, the problem and Wu et al." in page.article.text
+    for words, command in {"the build": "relu-lit build", "the problem": "run problem"}.items():
+        excerpt = page.find("a", string=words)["href"]
+        assert command in page.select_one(f"section{excerpt}, section:has(> {excerpt})").text
     assert "Finite-sample analysis" in page.select_one("#references").text
     assert page.select_one("script[src$='tex-svg-full.js']")
     for element in page.select("[src], a[href], link[rel=stylesheet]"):

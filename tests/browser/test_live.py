@@ -1,0 +1,122 @@
+"""Live figures, moved as a reader would, against numbers that relu_lit computes here."""
+
+import re
+
+import numpy as np
+import pytest
+
+import relu_lit as rl
+
+expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=30_000)
+
+BOWLS = "landscape", "between-bowls"
+
+
+@pytest.fixture
+def open_figure(visit, site):
+    """From disk, where nothing can be fetched."""
+
+    def opened(chapter, name, screen="desktop"):
+        anchor = f"#{chapter.replace('_', '-')}-figure-{name}"
+        return visit(site / "book" / f"{chapter}.html", screen, anchor=anchor).locator(anchor)
+
+    return opened
+
+
+def slide(figure, label, value):
+    """By keyboard: go to the left end, then right until the slider announces the value."""
+    slider = figure.get_by_role("slider", name=label)
+    slider.press("Home")
+    for _ in range(int(slider.get_attribute("max")) + 1):
+        if slider.get_attribute("aria-valuetext").replace("−", "-") == str(value):
+            return
+        slider.press("ArrowRight")
+    pytest.fail(f"{label} does not offer {value}")
+
+
+def grid(chart, axis):
+    """The values of an axis's grid lines, and where they lie in the chart's own pixels."""
+    lines = chart.locator(f"line[data-{axis}]").evaluate_all(
+        "(all, axis) => all.map((line) => [+line.dataset[axis], +line.getAttribute(`${axis}1`)])",
+        axis,
+    )
+    return np.transpose(lines)
+
+
+def drawn(chart, label, warp=np.asarray):
+    """A curve's points, read back through the grid lines, and the size of a pixel on each axis."""
+    path = chart.locator(f"[data-label='{label}'] path").get_attribute("d")
+    pixels = np.array(re.findall(r"-?[\d.]+", path), float).reshape(-1, 2).T
+    fits = [np.polyfit(at, warp(values), 1) for values, at in (grid(chart, a) for a in "xy")]
+    return *map(np.polyval, fits, pixels), abs(fits[1][0])
+
+
+def on_screen(figure, w):
+    plane = figure.locator(".drag-2")
+    box = plane.bounding_box()
+    return [box[axis] + np.interp(at, *grid(plane, axis)) for axis, at in zip("xy", w, strict=True)]
+
+
+def assert_student_at(figure, w, law=rl.Gaussian):
+    problem = rl.Problem(law([0.8, 0.2]), [1.0, -1.0])
+    gap = w - problem.w_star
+    ratio = problem.excess_risk(w) / (problem.spectrum @ gap**2)
+    expect(figure.locator(".readout")).to_contain_text(f"{ratio:.3f}")
+    _, risk, pixel = drawn(figure.locator(".panels > svg").last, "excess risk")
+    line = problem.w_star + np.linspace(0, 1, len(risk))[:, None] * gap
+    assert risk == pytest.approx(problem.excess_risk(line), abs=pixel / 4)
+
+
+def test_the_student_follows_the_mouse_and_the_keyboard(open_figure):
+    figure = open_figure(*BOWLS)
+    mouse = figure.page.mouse
+    mouse.move(*on_screen(figure, (-1, -1)))
+    mouse.down()
+    mouse.move(*on_screen(figure, (0.5, 1)), steps=3)
+    assert_student_at(figure, (0.5, 1))
+    mouse.move(5, 5)  # out of the picture
+    mouse.up()
+    mouse.move(*on_screen(figure, (0, 0)))
+    assert_student_at(figure, (-1.75, 1.75))
+    slide(figure, "second weight", -0.5)
+    slide(figure, "features", "Bernoulli")
+    assert_student_at(figure, (-1.75, -0.5), rl.Bernoulli)
+    assert "landscape.html" in figure.page.url  # the theme turns pages with the arrow keys
+
+
+def test_the_student_follows_a_finger(open_figure):
+    figure = open_figure(*BOWLS, "phone")
+    page = figure.page
+    screen = page.context.new_cdp_session(page)
+    scrolled = page.evaluate("scrollY")
+    for kind, w in [("Start", (-1, 1)), ("Move", (0, 0)), ("Move", (-1, -1)), ("End", None)]:
+        points = [dict(zip("xy", on_screen(figure, w), strict=True))] if w else []
+        screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+    assert_student_at(figure, (-1, -1))
+    assert page.evaluate("scrollY") == scrolled
+    page.touchscreen.tap(*on_screen(figure, (1, 1)))
+    assert_student_at(figure, (1, 1))
+    figure.get_by_role("slider", name="first weight").tap(position={"x": 3, "y": 14})
+    assert_student_at(figure, (-1.75, 1))
+
+
+def test_the_bracket_is_the_certificate_on_logarithmic_axes(open_figure):
+    figure = open_figure("well_specified", "bracket")
+    for a, γ0, σ in [(1, 0.5, 1), (1.5, 0.025, 0.03)]:
+        for label, value in {"exponent": a, "stepsize": γ0, "noise": σ}.items():
+            slide(figure, label, value)
+        problem = rl.Problem(rl.Gaussian(rl.power_law(1024, a)), 1 / np.arange(1, 1025), σ)
+        x, y, pixel = drawn(figure.locator(".panels > svg"), "certified risk", np.log10)
+        sizes = 10 ** x[: len(x) // 2].round().astype(int)
+        band = rl.certify(problem, np.zeros(1024), sizes, [γ0]).squeeze()
+        assert y == pytest.approx(np.log10(np.r_[band.upper, band.lower[::-1]]), abs=pixel / 4)
+
+
+def test_the_still_shows_in_print_and_without_scripts(open_figure, visit):
+    figure = open_figure(*BOWLS)
+    expect(figure.locator("img")).to_be_hidden()
+    figure.page.emulate_media(media="print")
+    expect(figure.locator("img")).to_be_visible()
+    expect(figure.locator(".live")).to_be_hidden()
+    expect(visit("book/landscape", scripts=False).locator(".has-sliders img")).to_be_visible()
