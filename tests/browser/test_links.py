@@ -40,11 +40,11 @@ def test_ids_are_unique(site, page_name):
 def test_every_mention_of_a_statement_links_to_it(site, page_name):
     article = parsed(site / f"{page_name}.html").article
     mention = re.compile(r"(?:Assumption|Corollary|Definition|Lemma|Theorem)\s[A-D\d](?:\.\d+)?\b")
-    unlinked = ["a", "code", "pre", "script", "h1", "h2", "h3", "h4"]
+    unlinked = ["a", "code", "pre", "script", "summary", "h1", "h2", "h3", "h4"]
     for text in article.find_all(string=mention):
         if not text.find_parent(unlinked) and not text.find_parent(class_="admonition-title"):
             pytest.fail(f"no link from {mention.findall(text)} in {text!r}")
-    assert article.select("a a") == []
+    assert article.select("a a, summary a.mention") == []
     for link in article.select("a.mention"):
         assert link["href"].endswith(link.text.split()[-1].lower().replace(".", "-"))
 

@@ -26,7 +26,9 @@ def appendix(prose: str) -> str:
     for name in dict.fromkeys(REFERENCE.findall(prose)):
         if (path := source.source_root() / "book" / f"{name}.md").is_file():
             title = path.read_text("utf-8").partition("\n")[0]
-            command = f"This is the page `book/{name}.html` of the site that `relu-lit build` makes."
+            command = (
+                f"This is the page `book/{name}.html` of the site that `relu-lit build` makes."
+            )
             parts += [f"({label(name)})=\n##{title}", command]
     return "\n\n".join(["## From the rest of the book", *parts]) if parts else ""
 

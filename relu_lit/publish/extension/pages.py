@@ -185,7 +185,7 @@ def _forget_automatic_labels(env: Any) -> None:
 
 
 def _relink_other_pages(doctree: nodes.document) -> None:
-    """On a page that stands alone, a link into the book leads to its excerpt, and any other goes."""
+    """On a page that stands alone, a link into the book leads to an excerpt, and others go."""
     for link in list(doctree.findall(addnodes.pending_xref)):
         if link["reftype"] == "myst" and link.get("refdomain") != "doc":
             target = elsewhere.label(re.split(r"\.ipynb|\.md", link["reftarget"])[0])

@@ -20,6 +20,7 @@ UNLINKED = (
     addnodes.pending_xref,
     nodes.title,
     nodes.literal,
+    nodes.math,
     nodes.FixedTextElement,
 )
 
@@ -73,11 +74,16 @@ def link_mentions(app: Sphinx, doctree: nodes.document, docname: str) -> None:
 
     for text in list(doctree.findall(nodes.Text)):
         ancestor = text.parent
-        while ancestor is not None and not isinstance(ancestor, (*UNLINKED, nodes.math)):
+        while ancestor is not None and not _takes_no_links(ancestor):
             ancestor = ancestor.parent
         is_prose = ancestor is None and isinstance(text.parent, nodes.TextElement)
         if is_prose and MENTION.search(text) and not _follows_raw_link(text):
             text.parent.replace(text, [piece(*each) for each in _pieces(str(text))])
+
+
+def _takes_no_links(node: nodes.Element) -> bool:
+    """A tap on a fold's title should open the fold."""
+    return isinstance(node, UNLINKED) or node.get("tag") == "summary"
 
 
 def _follows_raw_link(text: nodes.Text) -> bool:

@@ -72,7 +72,7 @@ def test_proofs_plumbing_and_solutions_are_folded(html):
 
 def test_a_mention_links_to_its_statement(html):
     page = parsed(html / "book/landscape.html")
-    (link,) = page.select("a.mention")
+    (link,) = page.find(string="By ").parent.select("a")  # and none for Lemma 4.20
     assert (link.text, link["href"]) == ("Lemma 4.2", "#lemma-4-2")
     assert "It says" in page.find(id="lemma-4-2").text
 
