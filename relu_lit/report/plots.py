@@ -131,7 +131,7 @@ def mark_off_axis(axes: Axes, x: Any, y: Any, limits: tuple[float, float], colou
     ):
         if off.any():
             places = x[off][:: 1 + off.sum() // 12]
-            look: dict[str, Any] = {"markersize": 7, "markerfacecolor": "white", "zorder": 3}
+            look: dict[str, Any] = {"markersize": 7, "markerfacecolor": "white", "in_layout": False}
             where: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "clip_on": False}
             axes.plot(places, edge + 0 * places, marker, color=colour, **where, **look)
             axes.plot([], [], marker, color=GREY, label=f"{side} the axis", **look)

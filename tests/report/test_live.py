@@ -52,9 +52,13 @@ def test_the_axes_cover_every_position(log):
     assert (0.3 if log else -7) < low < 0.5 and 160 < high < 210
 
 
-def test_a_point_beyond_the_given_limits_is_marked():
-    legend = figure(ylim=(0, 30)).figure.legends[0]
-    assert "above the axis" in [entry.get_text() for entry in legend.get_texts()]
+@pytest.mark.parametrize(("top", "marked"), [(30, True), (40, False)])
+def test_a_point_beyond_the_limits_is_marked_and_the_panel_keeps_its_height(top, marked):
+    still = figure(ylim=(0, top)).figure
+    labels = [entry.get_text() for entry in still.legends[0].get_texts()]
+    assert ("above the axis" in labels) == marked
+    still.draw_without_rendering()
+    assert still.axes[0].get_position().height > 0.6
 
 
 def test_a_pointer_moves_the_sliders_that_a_panel_names():
