@@ -25,6 +25,7 @@ def dress(app: Sphinx, doctree: nodes.document) -> None:
     _fold_dropdowns(doctree)
     statements.anchor(env, doctree)
     _keep_punctuation_with_formulas(doctree)
+    _set_tags_aside(doctree)
     _forget_automatic_labels(env)
     if env.config.relu_lit_alone:
         _relink_other_pages(doctree)
@@ -125,6 +126,15 @@ def _keep_punctuation_with_formulas(doctree: nodes.document) -> None:
             siblings[position : position + 2] = [joined, nodes.Text(after[marks.end() :])]
 
 
+def _set_tags_aside(doctree: nodes.document) -> None:
+    """MathJax keeps room for a tag on both sides, and refuses one on a formula of several lines."""
+    for formula in list(doctree.findall(nodes.math_block)):
+        if tag := re.search(r"\\tag\{([\w .-]+)\}\s*$", formula.astext()):
+            formula[:] = [nodes.Text(formula.astext()[: tag.start()].strip())]
+            _swap(formula, row := nodes.container(classes=["tagged"]))
+            row += [formula, nodes.inline("", f"({tag[1]})")]
+
+
 def _rerun_bar(env: BuildEnvironment, chapter: str) -> nodes.container:
     bar = nodes.container(classes=["rerun"])
     if env.config.relu_lit_alone:
@@ -175,9 +185,9 @@ def _forget_automatic_labels(env: Any) -> None:
 
 
 def _relink_other_pages(doctree: nodes.document) -> None:
-    """On a page that stands alone, a link to a chapter leads to its excerpt, and any other goes."""
+    """On a page that stands alone, a link into the book leads to an excerpt, and others go."""
     for link in list(doctree.findall(addnodes.pending_xref)):
         if link["reftype"] == "myst" and link.get("refdomain") != "doc":
-            target = elsewhere.label(link["reftarget"].partition(".ipynb")[0])
+            target = elsewhere.label(re.split(r"\.ipynb|\.md", link["reftarget"])[0])
             kind = nodes.reference if target in doctree.ids else nodes.inline
             _swap(link, kind("", "", *link[0].children, refid=target))

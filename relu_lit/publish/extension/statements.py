@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from docutils import nodes
@@ -19,6 +20,7 @@ UNLINKED = (
     addnodes.pending_xref,
     nodes.title,
     nodes.literal,
+    nodes.math,
     nodes.FixedTextElement,
 )
 
@@ -72,7 +74,21 @@ def link_mentions(app: Sphinx, doctree: nodes.document, docname: str) -> None:
 
     for text in list(doctree.findall(nodes.Text)):
         ancestor = text.parent
-        while ancestor is not None and not isinstance(ancestor, (*UNLINKED, nodes.math)):
+        while ancestor is not None and not _takes_no_links(ancestor):
             ancestor = ancestor.parent
-        if ancestor is None and isinstance(text.parent, nodes.TextElement) and MENTION.search(text):
+        is_prose = ancestor is None and isinstance(text.parent, nodes.TextElement)
+        if is_prose and MENTION.search(text) and not _follows_raw_link(text):
             text.parent.replace(text, [piece(*each) for each in _pieces(str(text))])
+
+
+def _takes_no_links(node: nodes.Element) -> bool:
+    """A tap on a fold's title should open the fold."""
+    return isinstance(node, UNLINKED) or node.get("tag") == "summary"
+
+
+def _follows_raw_link(text: nodes.Text) -> bool:
+    """The ledger writes its links in HTML, and links cannot nest."""
+    return any(
+        child is text and isinstance(before, nodes.raw) and before.astext().startswith("<a ")
+        for before, child in pairwise(text.parent.children)
+    )
