@@ -15,7 +15,10 @@ W0 = 0.1 * np.random.default_rng(0).standard_normal(D)
 STEPSIZES = np.array([0.5, 0.25, 0.1, 0.075, 0.05, 0.025, 0.01])
 LANES = 2 * len(STEPSIZES)
 
-LAWS = {"Gaussian": rl.Gaussian, "Bernoulli": rl.Bernoulli}
+LAWS: dict[str, type[rl.Gaussian | rl.Bernoulli]] = {
+    "Gaussian": rl.Gaussian,
+    "Bernoulli": rl.Bernoulli,
+}
 SWEEPS = {  # sizes, and runs
     "Gaussian": ([2**k for k in range(7, 14)], 4),
     "Bernoulli": ([2**k for k in range(7, 18)], 20),
