@@ -81,7 +81,9 @@ def make(labels: Link, scale: float, σ: float, linear: bool) -> Nodes:
 @inlined
 def outer(nodes: Nodes, along: float, across: float) -> range:
     """The nodes in z that resolve this student's kink."""
-    level = min(int(math.log(max(abs(along) / across, 1.0)) / math.log(4)), LEVELS - 1)
+    level = 0
+    while level < LEVELS - 1 and abs(along) >= 4.0 ** (level + 1) * across:  # safe for inf and NaN
+        level += 1
     return range(nodes.levels[level], nodes.levels[level + 1])
 
 

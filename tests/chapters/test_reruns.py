@@ -72,3 +72,9 @@ def test_where_rare_runs_carry_the_mean(run_chapter, name, parameters):
 def test_a_start_that_hides_the_source_condition_is_named(run_chapter):
     options = {"until": "Exercises", "runs": 10, "dimension": 2000, "sizes": [10**4, 10**6]}
     assert "hides the source" in run_chapter("learning_curves", start_std=0.3, **options)[1]
+
+
+def test_tuning_through_stepsizes_that_overflow(run_chapter):
+    """A length that was not finite once indexed the prediction's nodes."""
+    claims, _ = run_chapter("learning_curves", **SMALL | random_parameters(46))
+    assert all(claim.expected for claim in claims)
