@@ -41,6 +41,6 @@ def test_imports_never_run_upwards_or_between_theory_and_the_simulator():
 
 def test_importing_the_library_loads_no_heavy_tool():
     command = [sys.executable, "-c", "import sys, relu_lit; print(*sys.modules)"]
-    loaded = set(subprocess.check_output(command, text=True).split())
+    loaded = set(subprocess.check_output(command, encoding="utf-8").split())
     assert "relu_lit.simulation" in loaded
     assert not loaded & {"matplotlib", "papermill", "sklearn", "dask", "distributed"}

@@ -22,7 +22,7 @@ SCREENS = {
 
 def pytest_generate_tests(metafunc):
     if "page_name" in metafunc.fixturenames:
-        toc = yaml.safe_load((source_root() / "_toc.yml").read_text())
+        toc = yaml.safe_load((source_root() / "_toc.yml").read_text("utf-8"))
         pages = [entry["file"] for part in toc["parts"] for entry in part["chapters"]]
         metafunc.parametrize("page_name", [toc["root"], *pages])
 

@@ -14,7 +14,7 @@ import relu_lit as rl
 
 websocket = pytest.importorskip("websocket")
 
-FAULTS = Path(__file__).with_name("faults.js").read_text()
+FAULTS = Path(__file__).with_name("faults.js").read_text("utf-8")
 READY = """new Promise((done) => {
     setInterval(() => "ready" in document.documentElement.dataset && done(), 50);
 })"""
@@ -64,7 +64,7 @@ def started(site, tmp_path_factory):
     profile = tmp_path_factory.mktemp("firefox")
     (profile / "user.js").write_text('user_pref("network.dns.disabled", true);')
     command = [program, "--headless", "--profile", profile, "--remote-debugging-port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as process:
         try:
             address = next(filter(None, (re.search(r"ws://\S+", line) for line in process.stderr)))
             options = {"timeout": 120, "suppress_origin": True, "http_no_proxy": ["127.0.0.1"]}

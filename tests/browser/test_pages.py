@@ -7,7 +7,7 @@ import pytest
 from relu_lit.publish.pdf import PRINTED_WIDTH
 from relu_lit.publish.source import CHAPTERS
 
-FAULTS = Path(__file__).with_name("faults.js").read_text()
+FAULTS = Path(__file__).with_name("faults.js").read_text("utf-8")
 SEPARATION = """() => {
     const light = (rgb) => rgb.match(/[\\d.]+/g).slice(0, 3).reduce((a, b) => a + +b, 0) / 765;
     const text = getComputedStyle(document.querySelector("article h1")).color;

@@ -92,7 +92,9 @@ def test_works_with_nowhere_to_write_on_a_plain_processor(tmp_path):
     environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
     environment |= {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CPU_NAME": "generic"}
     command = [sys.executable, "-W", "error", "-c", UNCACHED, str(package)]
-    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    result = subprocess.run(
+        command, cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8"
+    )
     assert (result.returncode, result.stderr) == (0, "")
     assert not list(tmp_path.rglob("*.nbi"))
     expected = rl.simulate(rl.Problem(rl.Gaussian([0.8, 0.2]), [1, -1], 0.1), [1, 1], 99, 0.1)
