@@ -93,7 +93,7 @@ def add_legend(figure: Figure) -> None:
         entries |= dict(zip(labels, handles, strict=True))
     if entries:
         widest = max(len(_TEX.sub("", label)) for label in entries)
-        fit = max(1, int(figure.get_figwidth() * 11.5 // (widest + 6)))
+        fit = max(1, int(figure.get_figwidth() * 10.5 // (widest + 6)))
         rows = -(-len(entries) // fit)
         columns = -(-len(entries) // rows)
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
