@@ -41,4 +41,4 @@ def test_a_theorem_box_is_rendered(tiny, tmp_path):
                 box.locator(".katex").first.wait_for()
                 assert "{prf:" not in page.locator(".myst").first.inner_text()
         finally:
-            lab.terminate()
+            lab.kill()  # a polite stop can hang while a kernel starts
