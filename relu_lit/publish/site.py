@@ -21,15 +21,7 @@ from relu_lit.publish.errors import PublishError
 from relu_lit.publish.source import source_root, title
 from relu_lit.report.text import escape
 
-# sphinx-external-toc inspects every object in the process, and crashes on a dead weak proxy.
-LAUNCHER = """
-import gc, weakref
-every = gc.get_objects
-gc.get_objects = lambda *a: [o for o in every(*a) if type(o) not in weakref.ProxyTypes]
-from jupyter_book.cli.main import main
-main()
-"""
-JUPYTER_BOOK = (sys.executable, "-P", "-c", LAUNCHER)
+JUPYTER_BOOK = (sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()")
 PAGE_ASSETS = ("_static", "_images", "_downloads")
 SEARCH_INDEX = b'<script src="searchindex.js"></script>'  # the theme adds it even with search off
 PICTURE = re.compile(r"(?:!\[[^\[\]]*\]\(|\{(?:figure|image)\} )([^\s():]+)(?=[\s)])")

@@ -1,6 +1,7 @@
 """A book of one tiny chapter, and ways to run the command on it."""
 
 import copy
+import gc
 import io
 import json
 import multiprocessing
@@ -9,6 +10,7 @@ import signal
 import subprocess
 import threading
 import time
+import weakref
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
@@ -246,7 +248,12 @@ def sphinx_here(monkeypatch):
                 status = 1
         return subprocess.CompletedProcess(command, status, "", errors.getvalue())
 
+    def without_proxies(every=gc.get_objects):
+        return [each for each in every() if type(each) not in weakref.ProxyTypes]
+
     monkeypatch.setattr(site, "subprocess", SimpleNamespace(run=run))
+    # sphinx-external-toc inspects every object, and crashes on a dead proxy that a test has left.
+    monkeypatch.setattr(gc, "get_objects", without_proxies)
 
 
 @pytest.fixture
