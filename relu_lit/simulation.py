@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Iterable
 from concurrent.futures import Executor
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from relu_lit import _checks, _resources, _results, schedules
-from relu_lit._checks import Floats
+from relu_lit._checks import Floats, Integers
 from relu_lit._engine import parallel
 from relu_lit._engine.lanes import LEAKS
 from relu_lit._engine.study import Study
@@ -78,8 +77,8 @@ def simulate(
     >>> risk.mean("run").round(3).values.ravel()  # SGD never leaves w0 = 0
     array([0. , 0.5])
     """
-    study = _study(problem, w0, sizes, stepsizes, algorithms, seed, average, horizon, scored=True)
-    return _run(*study, runs, schedule, horizon, workers, executor)
+    request = problem, w0, sizes, stepsizes, algorithms, runs, seed, schedule, average, horizon
+    return _run(*request, workers, executor, scored=True)
 
 
 def iterates(
@@ -106,62 +105,47 @@ def iterates(
     >>> iterates(problem, [0.0, 0.0], 1000, 0.5, "glmtron", runs=1).round(3).values.ravel()
     array([ 1., -2.])
     """
-    study = _study(problem, w0, sizes, stepsizes, algorithms, seed, average, horizon, scored=False)
-    return _run(*study, runs, schedule, horizon, workers, executor)
+    request = problem, w0, sizes, stepsizes, algorithms, runs, seed, schedule, average, horizon
+    return _run(*request, workers, executor, scored=False)
 
 
-def _study(
+def _run(
     problem: Problem,
     w0: Start,
     sizes: ArrayLike,
     stepsizes: ArrayLike,
     algorithms: Algorithms,
-    seed: int,
-    average: bool | float,
-    horizon: int | None,
-    scored: bool,
-) -> tuple[Study, dict[str, Any]]:
-    """The checked request, still without its phases, and the labels of its result."""
-    d, named = check_problem(problem).d, by_name(algorithms)
-    ns, steps = _checks.sizes(sizes), _checks.stepsizes(stepsizes)
-    study = Study(
-        problem,
-        check_start(w0, d),
-        np.sort(ns)[::-1].copy(),
-        phases=[],
-        algorithms=list(named.values()),
-        stepsizes=steps,
-        seed=_checks.seed(seed),
-        average=_checks.fraction("average", average),
-        one_run=_checks.horizon(horizon, ns) is not None,
-        scored=scored,
-    )
-    return study, {"algorithm": list(named), "n": _results.size_axis(ns), "stepsize": steps}
-
-
-def _run(
-    study: Study,
-    coords: dict[str, Any],
     runs: int,
+    seed: int,
     schedule: Schedule,
+    average: bool | float,
     horizon: int | None,
     workers: int | None,
     executor: Executor | None,
+    scored: bool,
 ) -> xr.DataArray:
-    problem, runs, horizon = (
-        study.problem,
-        _checks.count("runs", runs),
-        _checks.horizon(horizon, study.sizes),
+    d, named, ns = check_problem(problem).d, by_name(algorithms), _checks.sizes(sizes)
+    runs, horizon = _checks.count("runs", runs), _checks.horizon(horizon, ns)
+    falling = np.sort(ns)[::-1].copy()
+    study = Study(
+        problem,
+        check_start(w0, d),
+        falling,
+        algorithms=list(named.values()),
+        stepsizes=_checks.stepsizes(stepsizes),
+        seed=_checks.seed(seed),
+        average=_checks.fraction("average", average),
+        one_run=horizon is not None,
+        scored=scored,
+        phases=_phases(schedule, falling[: 1 if horizon else None], horizon),
     )
-    workers = _affordable_workers(study, runs, schedule, _check_workers(workers, executor))
-    lengths = study.sizes.tolist()[: 1 if horizon else None]
-    study = replace(study, phases=[schedules.phases(schedule, n, horizon) for n in lengths])
+    workers = _affordable_workers(study, runs, _check_workers(workers, executor))
     _check_length(study, runs)
     # Done now, so that a slip is refused here and no worker repeats the work.
     for algorithm in study.algorithms:
         if algorithm not in LEAKS:
             algorithm.compiled()
-    if study.scored and problem.scoring != "exact":
+    if scored and problem.scoring != "exact":
         problem.excess_risk(problem.w_star)
 
     results = np.empty(study.result_shape(runs))
@@ -171,10 +155,11 @@ def _run(
         parallel.run_on(study, results, executor)
 
     results = results.reshape(runs, len(study.sizes), len(study.algorithms), -1, results.shape[-1])
-    given_order = np.searchsorted(-study.sizes, -coords["n"].values)
+    given_order = np.searchsorted(-study.sizes, -ns)
     values = np.moveaxis(results, (2, 1, 3, 0), range(4)).take(given_order, axis=1)
     _warn_of_divergence(values[..., 0], study)
-    coords |= {"run": np.arange(runs)}
+    coords: dict[str, Any] = {"algorithm": list(named), "n": _results.size_axis(ns)}
+    coords |= {"stepsize": study.stepsizes, "run": np.arange(runs)}
     options = {"seed": study.seed, "average": study.average, "horizon": horizon}
     attrs = _results.provenance("simulated", problem, study.start, schedule, **options)
     if not study.scored:
@@ -188,8 +173,17 @@ def _run(
     return risk
 
 
+def _phases(schedule: Schedule, sizes: Integers, horizon: int | None) -> list[schedules.Phases]:
+    """A plain function is stored step by step, so its memory is checked first."""
+    if not schedules.knows_its_phases(schedule) and sizes[0] <= schedules.MOST_PHASES:
+        steps = sum(sizes.tolist())
+        details = f", with a schedule function of {steps} steps in all; ask for less at a time"
+        _resources.check_memory(40 * steps, "this simulation", details)
+    return [schedules.phases(schedule, n, horizon) for n in sizes.tolist()]
+
+
 def _check_length(study: Study, runs: int) -> None:
-    each = 1 if law_of(study.problem.features).kernel == "signed axes" else study.problem.d
+    each = study.source.draws(study.problem.d)
     if (draws := float(study.sizes[0]) * runs * each) > MOST_DRAWS:
         raise ValueError(
             f"{runs} runs of {study.sizes[0]:.3g} samples need {draws:.3g} random numbers, and "
@@ -211,18 +205,13 @@ def _check_workers(workers: int | None, executor: Executor | None) -> int:
     return 0
 
 
-def _affordable_workers(study: Study, runs: int, schedule: Schedule, workers: int) -> int:
+def _affordable_workers(study: Study, runs: int, workers: int) -> int:
     """As many of the threads as memory allows. A request that can never fit is refused."""
-    results = 3 * 8 * math.prod(study.result_shape(runs))  # as made, as gathered and as arranged
-    listed = 0  # the steps of a schedule that is given as a function; phases() refuses too many
-    if not schedules.knows_its_phases(schedule) and study.sizes[0] <= schedules.MOST_PHASES:
-        listed = int(study.sizes[0]) if study.one_run else study.steps_per_run
-    shared, each = results + 16 * listed, study.worker_bytes + 24 * listed
+    shared = 3 * 8 * math.prod(study.result_shape(runs))  # as made, as gathered and as arranged
+    each = study.worker_bytes + 24 * sum(len(phases.lengths) for phases in study.phases)
     details = (
         f": d = {study.problem.d}, runs = {runs}, {len(study.sizes)} sizes and "
-        f"{study.lane_count} pairs of algorithm and stepsize"
-        + (f", with a schedule function of {listed} steps in all" if listed else "")
-        + "; ask for less at a time"
+        f"{study.lane_count} pairs of algorithm and stepsize; ask for less at a time"
     )
     _resources.check_memory(shared + each * min(1, workers), "this simulation", details)
     if shared + each * workers <= _resources.SMALL_BYTES:

@@ -56,20 +56,21 @@ def train(
         raise ValueError(f"X must have shape (n, d) with d of at least 1, got {rows.shape}")
     n, d = rows.shape
     labels, steps = _per_row("y", y, (n,)), _stepsizes(stepsizes, schedule, (n,))
-    (w,) = streams.starts(check_start(w0, d), d, _checks.seed(seed), range(1))
-    compiled, state = algorithm.compiled(), np.zeros((getattr(algorithm, "slots", 0), d))
+    memory = np.zeros((1, 2 + getattr(algorithm, "slots", 0), d))  # as of one lane of simulate
+    compiled, w = algorithm.compiled(), memory[0, 0]
+    w[:] = streams.starts(check_start(w0, d), d, _checks.seed(seed), range(1))[0]
     for part in slices(0, n, max(1, _CHUNK // d)):
         chunk = [read_only(array[part]) for array in (rows, labels, steps)]
         if isinstance(algorithm, Rule):
             one_pass(compiled, w, *chunk)
         else:
             with explaining(algorithm):
-                _one_pass_of(compiled, w, *chunk, state, part.start)
+                lanes.apply(compiled, (*chunk, chunk[2]), part.start, np.ones(1), memory, w[:0])
         # A row that is not finite spoils a rule's weights, so sound input needs no second reading.
         if not np.isfinite(w if isinstance(algorithm, Rule) else rows[part]).all():
             _checks.finite("X", rows)
             break
-    return _report_overflow(w, steps, algorithm)
+    return _report_overflow(w.copy(), steps, algorithm)
 
 
 def trajectory(
@@ -128,16 +129,7 @@ def _record(rule: Rule, X: Floats, y: Floats, stepsizes: Floats, path: Floats) -
         step(rule, path[k, t + 1], X[k, t], y[k, t], stepsizes[k, t])
 
 
-# These two are compiled for each update, so they cannot be cached.
-@jit(cache=False)
-def _one_pass_of(
-    update: Any, w: Floats, X: Floats, y: Floats, stepsizes: Floats, state: Floats, done: int
-) -> None:
-    for t in range(len(X)):
-        update(w, state, X[t], y[t], stepsizes[t], done + t + 1)
-
-
-@jit(cache=False)
+@jit(cache=False)  # compiled for each update, so it cannot be cached
 def _record_update(
     update: Any, X: Floats, y: Floats, stepsizes: Floats, path: Floats, state: Floats
 ) -> None:

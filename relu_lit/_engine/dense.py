@@ -1,6 +1,6 @@
 """Drawing dense samples, and stepping rules through them, WIDTH samples at a time.
 
-A block holds its samples as the columns of a (d, WIDTH) array. One pass over the weights makes
+A block holds its samples as WIDTH rows, padded with zeros. One pass over the weights makes
 WIDTH predictions, the samples' inner products correct each for the updates before it, and a second
 pass applies all the updates. In exact arithmetic that equals ``algorithms.step``, WIDTH times.
 """
@@ -15,13 +15,13 @@ from relu_lit._engine.simd import (
     WIDTH,
     call_rule,
     fma,
-    gather,
     if_positive,
     load,
     multiply,
     splat,
     store,
     subtract,
+    total,
 )
 from relu_lit._engine.streams import inlined
 from relu_lit._jit import jit
@@ -30,26 +30,58 @@ Block = tuple[Any, ...]  # one pack for each of WIDTH successive samples
 
 
 @inlined
-def _make_block(R: Floats, scale: Floats, teacher: Floats, X: Floats, gram: Floats) -> Any:
-    """Scale WIDTH rows into the columns of X, fill all but the last row of XᵀX, and return Xᵀw*."""
-    g0 = g1 = g2 = g3 = g4 = g5 = g6 = z = splat(0.0)
-    for i in range(len(X)):
-        column = R[0, i], R[1, i], R[2, i], R[3, i], R[4, i], R[5, i], R[6, i], R[7, i]
-        store(X, i, multiply(scale[i], gather(column)))
-    for i in range(len(X)):
-        x = load(X, i)
-        g0, g1 = fma(X[i, 0], x, g0), fma(X[i, 1], x, g1)
-        g2, g3 = fma(X[i, 2], x, g2), fma(X[i, 3], x, g3)
-        g4, g5 = fma(X[i, 4], x, g4), fma(X[i, 5], x, g5)
-        g6, z = fma(X[i, 6], x, g6), fma(teacher[i], x, z)
-    for t, g in enumerate((g0, g1, g2, g3, g4, g5, g6)):
-        store(gram, t, g)
-    return z
+def _zeros() -> Block:
+    return splat((0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0))  # type: ignore[no-any-return]
 
 
-@jit()
+@inlined
+def _column(X: Floats, i: int) -> tuple[float, ...]:
+    return X[0, i], X[1, i], X[2, i], X[3, i], X[4, i], X[5, i], X[6, i], X[7, i]
+
+
+@inlined
+def _columns(X: Floats, i: int) -> Block:
+    """WIDTH columns, from the i-th on."""
+    low = load(X, (0, i)), load(X, (1, i)), load(X, (2, i)), load(X, (3, i))
+    top = load(X, (4, i)), load(X, (5, i)), load(X, (6, i)), load(X, (7, i))
+    return low + top
+
+
+@inlined
+def _finish_block(X: Floats, scale: Floats, teacher: Floats, gram: Floats, z: Floats) -> None:
+    """Scale the rows, and fill z = Xw* and XXᵀ off its diagonal, in two passes.
+
+    Row t meets the rows t + 1 to t + 4, modulo WIDTH, and so every pair meets.
+    """
+    labels = first = second = third = fourth = _zeros()
+    for i in range(0, len(scale), WIDTH):
+        x = multiply(_columns(X, i), load(scale, i))
+        for t in range(WIDTH):
+            store(X, (t, i), x[t])
+        labels, first = fma(x, load(teacher, i), labels), fma(x, x[1:] + x[:1], first)
+    for t in range(WIDTH):
+        z[t] = total(labels[t])
+    _keep(gram, 1, first)
+    half = fourth[:4]
+    for i in range(0, len(scale), WIDTH):
+        x = _columns(X, i)
+        second, third = fma(x, x[2:] + x[:2], second), fma(x, x[3:] + x[:3], third)
+        half = fma(x[:4], x[4:], half)
+    _keep(gram, 2, second)
+    _keep(gram, 3, third)
+    _keep(gram, 4, half)
+
+
+@inlined
+def _keep(gram: Floats, gap: int, sums: Block) -> None:
+    for t in range(len(sums)):
+        gram[t, (t + gap) % WIDTH] = gram[(t + gap) % WIDTH, t] = total(sums[t])
+
+
+@jit(_nrt=False)
 def draw_normal(
     states: streams.Words,
+    d: int,
     scale: Floats,
     teacher: Floats,
     X: Floats,
@@ -58,34 +90,24 @@ def draw_normal(
     noise: Floats,
 ) -> None:
     """Continue each run's stream. A sample takes d normals, and then one for its noise."""
-    d = len(scale)
-    rows = np.empty((WIDTH, (d // 8 + 1 | 1) * 8))  # odd in cache lines, or the rows would collide
     for run in range(len(X)):
         state = streams.resume(states, run)
         for block in range(X.shape[1]):
+            rows = X[run, block]
             for t in range(WIDTH):
-                state = streams.normals(state, rows, t, d + 1)
-                noise[run, block, t] = rows[t, d]
-            store(
-                z, (run, block), _make_block(rows, scale, teacher, X[run, block], gram[run, block])
-            )
+                store(rows, (t, len(scale) - WIDTH), splat(0.0))
+                state = streams.normals(state, rows, t, d)
+                noise[run, block, t], state = streams.normal(state)
+            _finish_block(rows, scale, teacher, gram[run, block], z[run, block])
         streams.pause(states, run, state)
 
 
 @jit()
-def make_blocks(rows: Floats, teacher: Floats, X: Floats, gram: Floats, z: Floats) -> None:
-    """The same arrays, for one run, from rows that were drawn elsewhere."""
+def finish_blocks(X: Floats, teacher: Floats, gram: Floats, z: Floats) -> None:
+    """The same, for rows that were drawn elsewhere."""
     ones = np.ones(len(teacher))
     for block in range(len(X)):
-        store(z, block, _make_block(rows[WIDTH * block :], ones, teacher, X[block], gram[block]))
-
-
-@jit()
-def make_rows(X: Floats, rows: Floats) -> None:
-    """The reverse of ``make_blocks``."""
-    for block, t in np.ndindex(len(X), WIDTH):
-        for i in range(X.shape[1]):
-            rows[block, t, i] = X[block, i, t]
+        _finish_block(X[block], ones, teacher, gram[block], z[block])
 
 
 @jit()
@@ -95,54 +117,39 @@ def add_noise(y: Floats, size: float, noise: Floats) -> None:
 
 
 @inlined
-def _accumulate(X: Floats, i: int, w: Any, p: Block) -> Block:
-    """Coordinate i's share of XᵀW, added to sums that stay in registers."""
-    low = fma(X[i, 0], w, p[0]), fma(X[i, 1], w, p[1]), fma(X[i, 2], w, p[2]), fma(X[i, 3], w, p[3])
-    top = fma(X[i, 4], w, p[4]), fma(X[i, 5], w, p[5]), fma(X[i, 6], w, p[6]), fma(X[i, 7], w, p[7])
-    return low + top
+def _combine(x: tuple[float, ...], c: Block, w: Any) -> Any:
+    """w + Σ x_t·c_t."""
+    w = fma(x[3], c[3], fma(x[2], c[2], fma(x[1], c[1], fma(x[0], c[0], w))))
+    return fma(x[7], c[7], fma(x[6], c[6], fma(x[5], c[5], fma(x[4], c[4], w))))
 
 
 @inlined
-def _combine(X: Floats, i: int, w: Any, c: Block) -> Any:
-    """Coordinate i of W + XC."""
-    w = fma(X[i, 3], c[3], fma(X[i, 2], c[2], fma(X[i, 1], c[1], fma(X[i, 0], c[0], w))))
-    return fma(X[i, 7], c[7], fma(X[i, 6], c[6], fma(X[i, 5], c[5], fma(X[i, 4], c[4], w))))
-
-
-@inlined
-def _load_block(C: Floats) -> Block:
-    low = load(C, 0), load(C, 1), load(C, 2), load(C, 3)
-    top = load(C, 4), load(C, 5), load(C, 6), load(C, 7)
-    return low + top
-
-
-@inlined
-def _project(W: Floats, X: Floats, C: Floats) -> None:
-    """C = XᵀW, for one pack or two. Two share the loads of X, which is a tenth faster."""
-    zero = splat(0.0)
-    p: Block = (zero, zero, zero, zero, zero, zero, zero, zero)
-    q = p
+def _project(W: Floats, X: Floats, d: int, C: Floats) -> None:
+    """C = XW, for one pack or two. Two share the loads of X, which is a tenth faster."""
+    p = q = _zeros()
     if len(W) == 1:
-        for i in range(len(X)):
-            p = _accumulate(X, i, load(W, (0, i)), p)
+        for i in range(d):
+            p = fma(_column(X, i), load(W, (0, i)), p)
     else:
-        for i in range(len(X)):
-            p, q = _accumulate(X, i, load(W, (0, i)), p), _accumulate(X, i, load(W, (1, i)), q)
+        for i in range(d):
+            x = _column(X, i)
+            p, q = fma(x, load(W, (0, i)), p), fma(x, load(W, (1, i)), q)
     for t in range(WIDTH):
         store(C, (0, t), p[t])
         store(C, (1, t), q[t])
 
 
 @inlined
-def _update(W: Floats, X: Floats, C: Floats) -> None:
-    """W += XC, for one pack or two."""
-    c, e = _load_block(C[0]), _load_block(C[1])
+def _update(W: Floats, X: Floats, d: int, C: Floats) -> None:
+    """W += XᵀC, for one pack or two."""
+    c, e = _columns(C[0], 0), _columns(C[1], 0)
     if len(W) == 1:
-        for i in range(len(X)):
-            store(W, (0, i), _combine(X, i, load(W, (0, i)), c))
+        for i in range(d):
+            store(W, (0, i), _combine(_column(X, i), c, load(W, (0, i))))
     else:
-        for i in range(len(X)):
-            v, w = _combine(X, i, load(W, (0, i)), c), _combine(X, i, load(W, (1, i)), e)
+        for i in range(d):
+            x = _column(X, i)
+            v, w = _combine(x, c, load(W, (0, i))), _combine(x, e, load(W, (1, i)))
             store(W, (0, i), v)
             store(W, (1, i), w)
 
@@ -151,7 +158,7 @@ def _update(W: Floats, X: Floats, C: Floats) -> None:
 def _solve(
     C: Floats, gram: Floats, y: Floats, multipliers: Floats, step: Any, leak: Any, rules: Integers
 ) -> None:
-    """Turn the predictions XᵀW into the coefficients of WIDTH successive updates.
+    """Turn the predictions XW into the coefficients of WIDTH successive updates.
 
     Update s moves prediction t by its coefficient times x_s·x_t.
     """
@@ -171,6 +178,7 @@ def _solve(
 
 @jit()
 def advance(
+    d: int,
     X: Floats,
     gram: Floats,
     y: Floats,
@@ -192,12 +200,12 @@ def advance(
                     break
                 for k in range(0, weights.shape[2], 2):
                     W = weights[run, slot, k : k + 2]
-                    _project(W, B, C)
+                    _project(W, B, d, C)
                     for j in range(len(W)):
                         step, leak = load(stepsizes, k + j), load(leaks, k + j)
                         _solve(C[j], G, labels, multipliers[row, first:], step, leak, rules[k + j])
-                    _update(W, B, C)
+                    _update(W, B, d, C)
                     if means.size:
                         for j, t in np.ndindex(2, WIDTH):
                             store(C, (j, t), multiply(shares[row, first + t], load(C, (j, t))))
-                        _update(means[run, slot, k : k + 2], B, C)
+                        _update(means[run, slot, k : k + 2], B, d, C)

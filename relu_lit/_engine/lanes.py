@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from relu_lit._checks import Floats, Integers
-from relu_lit._engine.simd import WIDTH, packs, splat, store
+from relu_lit._engine.simd import WIDTH, load, packs, splat, store
 from relu_lit._engine.sources import Source
 from relu_lit._jit import jit
 from relu_lit.algorithms import Rule, Update, glmtron, sgd
@@ -34,9 +34,16 @@ class Stretch(NamedTuple):
 
 @jit()
 def _spread(starts: Floats, weights: Floats) -> None:
-    for run, size, k in np.ndindex(weights.shape[:3]):
+    for run, k in np.ndindex(len(weights), weights.shape[2]):
         for i in range(starts.shape[1]):
-            store(weights, (run, size, k, i), splat(starts[run, i]))
+            store(weights, (run, 0, k, i), splat(starts[run, i]))
+
+
+@jit()
+def _copy_longest(weights: Floats, copies: Floats, slot: int) -> None:
+    for run, k in np.ndindex(len(copies), copies.shape[2]):
+        for i in range(copies.shape[3]):
+            store(copies, (run, slot, k, i), load(weights, (run, 0, k, i)))
 
 
 @jit()
@@ -69,17 +76,17 @@ class Packed:
     def begin(self, starts: Floats, sizes: int) -> None:
         (runs, d), count = starts.shape, len(self.lanes[0])
         starts = self.source.law.to_axes(starts)
-        # An odd length keeps the packs of one coordinate from competing for one set of the cache.
-        self.weights = packs(runs, sizes, count, d | 1)
-        self.means = packs(runs, sizes, count * self.average, d | 1)
+        # Two packs that lie a whole number of 4 KB pages apart stall each other, by a tenth.
+        length = d if d < 32 else d + (32 - d) % 64
+        self.weights = packs(runs, sizes, count, length)
+        self.means = packs(runs, sizes, count * self.average, length)
         _spread(starts, self.weights)
-        _spread(starts, self.means)
+        _copy_longest(self.weights, self.means, 0)
 
     def branch(self, slot: int) -> None:
         """Let a size take up the run from where the longest one now is."""
-        self.weights[:, slot] = self.weights[:, 0]
-        if self.average:
-            self.means[:, slot] = self.weights[:, 0]
+        for copies in (self.weights, self.means)[: 1 + self.average]:
+            _copy_longest(self.weights, copies, slot)
 
     def advance(self, stretch: Stretch, done: int) -> None:
         source = self.source
@@ -92,25 +99,27 @@ class Packed:
         return self.source.law.from_axes(out)
 
 
-@jit(cache=False)  # compiled for each update, so it cannot be cached
-def _apply(
+# Compiled for each update, so it cannot be cached. Counting references would add a tenth.
+@jit(cache=False, _nrt=False)
+def apply(
     update: Any,
     samples: tuple[Floats, Floats, Floats, Floats],
     done: int,
     stepsizes: Floats,
     memory: Floats,
-    average: bool,
+    before: Floats,
 ) -> None:
+    """Step each lane's memory. ``before`` is empty, or has room for w to keep the average."""
     X, y, multipliers, shares = samples
-    before = np.empty(X.shape[1])
-    for lane, stepsize in enumerate(stepsizes):
-        w, mean, state = memory[lane, 0], memory[lane, 1], memory[lane, 2:]
-        for t in range(len(X)):
-            for i in range(len(w) * average):
-                before[i] = w[i]
-            update(w, state, X[t], y[t], multipliers[t] * stepsize, done + t + 1)
-            for i in range(len(w) * average):
-                mean[i] += shares[t] * (w[i] - before[i])
+    for first in range(0, len(X), WIDTH):  # these rows stay in the cache while the lanes pass
+        for lane, stepsize in enumerate(stepsizes):
+            w, mean, state = memory[lane, 0], memory[lane, 1], memory[lane, 2:]
+            for t in range(first, min(first + WIDTH, len(X))):
+                for i in range(len(before)):
+                    before[i] = w[i]
+                update(w, state, X[t, : len(w)], y[t], multipliers[t] * stepsize, done + t + 1)
+                for i in range(len(before)):
+                    mean[i] += shares[t] * (w[i] - before[i])
 
 
 class Looped:
@@ -126,8 +135,8 @@ class Looped:
         self.memory = (
             packs(math.prod(shape) // WIDTH + 1).ravel()[: math.prod(shape)].reshape(shape)
         )
-        self.memory[..., 2:, :] = 0.0
-        self.memory[..., :2, :] = starts[:, None, None, None]
+        self.memory[:, 0] = 0.0
+        self.memory[:, 0, :, :2] = starts[:, None, None]
 
     def branch(self, slot: int) -> None:
         self.memory[:, slot] = self.memory[:, 0]
@@ -135,15 +144,16 @@ class Looped:
 
     def advance(self, stretch: Stretch, done: int) -> None:
         offset, slots, counts, multipliers, shares = stretch
+        before = np.empty(self.memory.shape[-1] * self.average)
         for run, memory in enumerate(self.memory):
             for part, X in self.source.rows(run, offset, offset + counts[0]):
                 first, X = part.start - offset, read_only(X)
                 for row in np.flatnonzero(counts > first):
                     samples = X[: counts[row] - first], self.source.y[run, part]
                     steps = *samples, multipliers[row, first:], shares[row, first:]
-                    lanes = self.stepsizes, memory[slots[row]], self.average
+                    lanes = self.stepsizes, memory[slots[row]], before
                     with explaining(self.update):
-                        _apply(self.compiled, steps, done + first, *lanes)
+                        apply(self.compiled, (*map(read_only, steps),), done + first, *lanes)
 
     def results(self, part: slice) -> Floats:
         return self.memory.reshape(-1, *self.memory.shape[3:])[part, int(self.average)].copy()

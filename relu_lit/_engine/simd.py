@@ -48,12 +48,23 @@ def _widen(builder: Any, value: Any) -> Any:
 
 
 def _elementwise(emit: Callable[..., Any], *operands: Any) -> Any:
-    """An operation on packs. A float stands for a pack of its copies."""
+    """An operation on packs, or on tuples of them. A float stands for a pack of its copies."""
+    count = max(getattr(kind, "count", 0) for kind in operands)
+    result = types.UniTuple(_PACK, count) if count else _PACK
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, *(_widen(builder, value) for value in values))
+        def entry(place: int) -> Any:
+            picked = (
+                builder.extract_value(value, place) if hasattr(kind, "count") else value
+                for kind, value in zip(operands, values, strict=True)
+            )
+            return emit(builder, *(_widen(builder, value) for value in picked))
 
-    return _PACK(*(kind if kind == _PACK else types.float64 for kind in operands)), generate
+        entries = [entry(place) for place in range(count or 1)]
+        return context.make_tuple(builder, result, entries) if count else entries[0]
+
+    kinds = (types.float64 if isinstance(kind, types.Number) else kind for kind in operands)
+    return result(*kinds), generate
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
@@ -67,16 +78,17 @@ def splat(typing: Any, a: Any) -> Any:
 
 
 @_intrinsic
-def gather(typing: Any, values: Any) -> Any:
-    """A pack from a tuple of WIDTH floats."""
+def total(typing: Any, pack: Any) -> Any:
+    """The sum of the eight, by halves."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pack = _VECTOR(ir.Undefined)
-        for place, value in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
-            pack = builder.insert_element(pack, value, _WORD(place))
-        return pack
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (sums,) = values
+        for half in 4, 2, 1:
+            order = ir.VectorType(_WORD, WIDTH)([place ^ half for place in range(WIDTH)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, order))
+        return builder.extract_element(sums, _WORD(0))
 
-    return _PACK(values), generate
+    return types.float64(_PACK), generate
 
 
 @_intrinsic
@@ -105,17 +117,18 @@ def if_positive(typing: Any, test: Any, then: Any, otherwise: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = signature.args[0]
+    kind, place = signature.args[:2]
     array = context.make_array(kind)(context, builder, values[0])
-    index = cgutils.unpack_tuple(builder, values[1]) if kind.ndim != 2 else [values[1]]
-    assert kind.layout == "C" and kind.dtype == types.float64 and len(index) == kind.ndim - 1
-    first = cgutils.get_item_pointer(context, builder, kind, array, [*index, cgutils.intp_t(0)])
+    index = cgutils.unpack_tuple(builder, values[1]) if hasattr(place, "count") else [values[1]]
+    assert kind.layout == "C" and kind.dtype == types.float64 and len(index) >= kind.ndim - 1
+    index = [*index, cgutils.intp_t(0)][: kind.ndim]
+    first = cgutils.get_item_pointer(context, builder, kind, array, index)
     return builder.bitcast(first, _VECTOR.as_pointer())
 
 
 @_intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """``array[index]``, for a C-ordered array of shape (..., WIDTH). Bounds are not checked."""
+    """The WIDTH numbers from ``array[index]`` on, in a C-ordered array. No bounds are checked."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=8, typ=_VECTOR)
@@ -131,6 +144,16 @@ def store(typing: Any, array: Any, index: Any, pack: Any) -> Any:
         builder.store(values[2], _address(context, builder, signature, values), align=8)
 
     return types.void(array, index, _PACK), generate
+
+
+@_intrinsic
+def likely(typing: Any, condition: Any) -> Any:
+    """The condition, with a hint that keeps the rare branch from taking a loop's registers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, "llvm.expect.i1", cgutils.bool_t, values[0], cgutils.true_bit)
+
+    return types.boolean(types.boolean), generate
 
 
 @_intrinsic

@@ -21,6 +21,10 @@ def slices(first: int, stop: int, length: int) -> Iterator[slice]:
     return (slice(start, min(stop, start + length)) for start in range(first, stop, length))
 
 
+def _padded(vector: Floats) -> Floats:
+    return np.pad(vector, (0, -len(vector) % WIDTH))
+
+
 class Source(ABC):
     """After ``draw``, ``y`` has the shape (run, step), and ``advance`` takes ``samples``."""
 
@@ -28,15 +32,21 @@ class Source(ABC):
     samples: tuple[Any, ...]
     y: Floats
     unit = WIDTH  # a chunk's length is a multiple of this
+    sparsity = 1  # about one in so many of the weights is in frequent use
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.law = problem, law_of(problem.features)
         self._memory: dict[str, Floats] = {}
 
     @staticmethod
+    def draws(d: int) -> int:
+        """About how many random numbers one sample takes."""
+        return d
+
+    @staticmethod
     def width(d: int) -> int:
         """The numbers that one sample occupies."""
-        return d + WIDTH + 2
+        return d + 2 * WIDTH + 2
 
     def begin(self, states: streams.Words) -> None:
         self.states = states
@@ -49,7 +59,7 @@ class Source(ABC):
     def _rows(self, run: int, part: slice) -> Floats: ...
 
     def rows(self, run: int, first: int, stop: int) -> Iterator[tuple[slice, Floats]]:
-        """The chunk's features as a reader knows them: dense rows, in the problem's coordinates."""
+        """The chunk's features in the problem's coordinates, as rows that may be padded past d."""
         length = WIDTH * max(1, ROWS_AT_ONCE // self.problem.d // WIDTH)
         return ((part, self._rows(run, part)) for part in slices(first, stop, length))
 
@@ -60,13 +70,17 @@ class Source(ABC):
             self._memory[name] = packs(count)
         return self._memory[name][:count].reshape(shape)
 
+    def _add_noise(self, noise: Floats) -> None:
+        size = self._noise_size(noise)
+        dense.add_noise(self.y.reshape(-1, WIDTH), size, noise.reshape(-1, WIDTH))
+
     def _noise_size(self, noise: Floats) -> float:
         """The noise's standard deviation. One that depends on x is multiplied into ``noise``."""
         if not callable(self.problem.noise_std):
             return float(self.problem.noise_std)
         for run, steps in enumerate(noise):
             for part, X in self.rows(run, 0, len(steps)):
-                steps[part] *= self.problem.noise_at(X)
+                steps[part] *= self.problem.noise_at(X[:, : self.problem.d])
         return 1.0
 
 
@@ -75,32 +89,35 @@ class _Dense(Source):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self.teacher = np.array(self.law.to_axes(problem.w_star))
+        self.teacher = _padded(self.law.to_axes(problem.w_star))
 
     @abstractmethod
     def _fill(self, X: Floats, gram: Floats, z: Floats, noise: Floats) -> None: ...
 
     def draw(self, length: int) -> None:
         runs, blocks = len(self.states), length // WIDTH
-        X = self._array("X", runs, blocks, self.problem.d, WIDTH)
+        # An odd number of cache lines, or a block's rows would compete for one set of the cache.
+        X = self._array("X", runs, blocks, WIDTH, len(self.teacher) | WIDTH)
         gram = self._array("gram", runs, blocks, WIDTH, WIDTH)
         y, noise = (self._array(name, runs, blocks, WIDTH) for name in ("y", "noise"))
         self._fill(X, gram, y, noise)
         y[:] = evaluate(self.problem.labels, y)
-        self.samples, self.y = (X, gram, y), y.reshape(runs, length)
-        size = self._noise_size(noise.reshape(runs, length))
-        dense.add_noise(y.reshape(-1, WIDTH), size, noise.reshape(-1, WIDTH))
+        self.samples, self.y = (self.problem.d, X, gram, y), y.reshape(runs, length)
+        self._add_noise(noise.reshape(runs, length))
 
     def _rows(self, run: int, part: slice) -> Floats:
-        blocks = self.samples[0][run, part.start // WIDTH : -(-part.stop // WIDTH)]
-        rows = self._array("rows", len(blocks), WIDTH, self.problem.d)
-        dense.make_rows(blocks, rows)
-        return self.law.from_axes(rows.reshape(-1, self.problem.d)[: part.stop - part.start])
+        X = self.samples[1][run]
+        rows = X.reshape(-1, X.shape[-1])[part]
+        return rows if self.law.axes is None else self.law.from_axes(rows[:, : self.problem.d])
 
 
 class _Normal(_Dense):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.scale = _padded(np.sqrt(self.law.spectrum))
+
     def _fill(self, X: Floats, gram: Floats, z: Floats, noise: Floats) -> None:
-        dense.draw_normal(self.states, np.sqrt(self.law.spectrum), self.teacher, X, gram, z, noise)
+        dense.draw_normal(self.states, self.problem.d, self.scale, self.teacher, X, gram, z, noise)
 
 
 class _Sampled(_Dense):
@@ -115,15 +132,18 @@ class _Sampled(_Dense):
         self.generators = [streams.generator(state) for state in states]
 
     def _fill(self, X: Floats, gram: Floats, z: Floats, noise: Floats) -> None:
+        d = self.problem.d
+        X[..., d:] = 0.0
         for run, rng in enumerate(self.generators):
             for part in slices(0, X.shape[1], self.unit // WIDTH):
-                rows = np.require(self.law.sample((self.unit,), rng), requirements=["C", "W"])
-                dense.make_blocks(rows, self.teacher, X[run, part], gram[run, part], z[run, part])
+                X[run, part, :, :d] = self.law.sample((self.unit,), rng).reshape(-1, WIDTH, d)
                 rng.standard_normal(out=noise[run, part])
+            dense.finish_blocks(X[run], self.teacher, gram[run], z[run])
 
 
 class _SignedAxes(Source):
     advance = staticmethod(sparse.advance)
+    sparsity = 16
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -133,7 +153,12 @@ class _SignedAxes(Source):
         cells = 2 ** max(12, problem.d.bit_length())
         below = np.bincount(np.ceil(cumulative * cells).astype(np.int64))
         labels = evaluate(problem.labels, np.stack([problem.w_star, -problem.w_star], axis=1))
-        self.tables = cumulative, np.cumsum(below[:cells], dtype=np.int32), np.array(labels)
+        limits = np.ceil(cumulative * 2.0**52).astype(np.uint64)
+        self.tables = limits, np.cumsum(below[:cells], dtype=np.int32), np.array(labels)
+
+    @staticmethod
+    def draws(d: int) -> int:
+        return 1
 
     @staticmethod
     def width(d: int) -> int:
@@ -144,8 +169,7 @@ class _SignedAxes(Source):
         index, sign, self.y, noise = (self._array(name, len(self.states), length) for name in names)
         self.samples = index.view(np.int64), sign, self.y
         sparse.draw(self.states, self.tables, *self.samples, noise)
-        noise *= self._noise_size(noise)
-        self.y += noise
+        self._add_noise(noise)
 
     def _rows(self, run: int, part: slice) -> Floats:
         index, sign = (array[run, part] for array in self.samples[:2])

@@ -1,5 +1,6 @@
 """Drawing Bernoulli samples, and stepping rules through them. A step touches one coordinate."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from relu_lit._engine.simd import (
     call_rule,
     fma,
     if_positive,
+    likely,
     load,
     multiply,
     store,
@@ -20,11 +22,13 @@ from relu_lit._engine.simd import (
 from relu_lit._engine.streams import inlined, u64
 from relu_lit._jit import jit
 
+_SIGNS = np.array([1.0, -1.0])
+
 
 @jit()
 def draw(
     states: streams.Words,
-    law: tuple[Floats, NDArray[np.int32], Floats],
+    law: tuple[streams.Words, NDArray[np.int32], Floats],
     index: Integers,
     sign: Floats,
     y: Floats,
@@ -32,22 +36,22 @@ def draw(
 ) -> None:
     """One uniform gives the sign and, by inverting the distribution function, the coordinate.
 
-    guide[k] is the coordinate drawn at u = k / len(guide), and labels[i] holds those of ±e_i.
+    limits is that function times 2⁵², rounded up. guide[k] is the coordinate drawn at
+    u = k / len(guide), and labels[i] holds those of ±e_i.
     """
-    cumulative, guide, labels = law
+    limits, guide, labels = law
+    cell_bits = u64(52 - round(math.log2(len(guide))))
     for run in range(len(index)):
         state = streams.resume(states, run)
         for t in range(u64(index.shape[1])):
-            sign[run, t], state = streams.uniform(state)
+            word, state = streams.next_word(state)
             noise[run, t], state = streams.normal(state)
-        streams.pause(states, run, state)
-        for t in range(u64(index.shape[1])):
-            negative = int(2 * sign[run, t])
-            u = 2 * sign[run, t] - negative
-            i = u64(guide[u64(int(u * len(guide)))])
-            while cumulative[i] <= u:
+            negative, rest = word >> u64(63), word << u64(1) >> u64(12)
+            i = u64(guide[rest >> cell_bits])
+            while not likely(rest < limits[i]):
                 i += u64(1)
-            index[run, t], sign[run, t], y[run, t] = i, 1 - 2 * negative, labels[i, u64(negative)]
+            index[run, t], sign[run, t], y[run, t] = i, _SIGNS[negative], labels[i, negative]
+        streams.pause(states, run, state)
 
 
 @inlined

@@ -22,8 +22,8 @@ from relu_lit.starts import RandomStart
 CALL_SECONDS = 0.02  # of one jitted call, which Ctrl-C cannot interrupt
 BATCH_BYTES = 2**20  # small runs advance together, while their weights fit in the cache
 PASS_BYTES = 2**27  # beyond this, sizes take turns, each drawing the stream again
-SCORED_AT_ONCE = 2**15  # weights; keeps the risk's temporary arrays in the cache
-CHUNK = 2**20  # numbers in the samples that are drawn ahead of their steps
+SCORED_AT_ONCE = 2**16  # weights; keeps the risk's temporary arrays in the cache
+CHUNK = 2**19  # numbers in the samples that are drawn ahead of their steps
 
 Report = Callable[[int], object]
 
@@ -64,16 +64,20 @@ class Study:
         return 8 * self.problem.d * sum(self._vectors)
 
     @property
+    def batch_bytes(self) -> int:
+        return BATCH_BYTES * self.source.sparsity
+
+    @property
     def sizes_per_pass(self) -> int:
         return min(len(self.sizes), max(1, PASS_BYTES // self.bytes_per_size))
 
     @property
     def worker_bytes(self) -> int:
         """An estimate: the weights, then the samples, tables and temporary arrays."""
-        weights = max(BATCH_BYTES, self.bytes_per_size * self.sizes_per_pass)
+        weights = max(self.batch_bytes, self.bytes_per_size * self.sizes_per_pass)
         law = law_of(self.problem.features)
         scoring = 64 * law.held_out if isinstance(law, Sampled) else 0
-        return weights + 8 * (32 * self.problem.d + 5 * CHUNK + 4 * ROWS_AT_ONCE + scoring)
+        return weights + 8 * (40 * self.problem.d + 5 * CHUNK + 4 * ROWS_AT_ONCE + scoring)
 
     def result_shape(self, runs: int) -> tuple[int, ...]:
         """A held-out score comes with its standard error."""
@@ -82,16 +86,23 @@ class Study:
 
     def seconds(self, draws: float, steps: float) -> float:
         """A rough cost of drawing samples and of stepping one size. It only divides the work."""
-        width, (packed, looped) = self.source.width(self.problem.d), self._vectors
-        per_step = packed * (1 + 0.06 * width) + looped * (30 + 0.2 * self.problem.d)
-        return 1e-9 * (2 * width * draws + per_step * steps)
+        each, (packed, looped) = self.source.draws(self.problem.d), self._vectors
+        per_step = packed * (0.5 + 0.09 * each) + looped * (30 + 0.2 * self.problem.d)
+        return 1e-9 * ((5 + 2 * each) * draws + per_step * steps)
 
     @cached_property
     def branches(self) -> Integers:
-        """The step at which each size leaves the longest: along one run, as late as it can."""
-        if not self.one_run:
-            return np.zeros_like(self.sizes)
-        return (self.sizes - np.maximum(self.tails, 1)) // WIDTH * WIDTH
+        """The step at which each size leaves the longest, as late as it can.
+
+        Separate runs agree at least while their first phases do. An average must not depend on
+        which other sizes were asked for, so there they share nothing.
+        """
+        if self.one_run:
+            return (self.sizes - np.maximum(self.tails, 1)) // WIDTH * WIDTH
+        first = self.phases[0].multipliers[0]
+        alike = [each.lengths[0] * (each.multipliers[0] == first) for each in self.phases]
+        shared = np.minimum(np.minimum.accumulate(alike), self.sizes - 1)
+        return np.zeros_like(self.sizes) if self.average else shared // WIDTH * WIDTH
 
     @cached_property
     def tails(self) -> Integers:
@@ -104,21 +115,25 @@ class Study:
     @property
     def seconds_per_run(self) -> float:
         law = law_of(self.problem.features)
-        each = 1e-10 * law.held_out if isinstance(law, Sampled) else 1e-8
+        each = 1e-10 * law.held_out if isinstance(law, Sampled) else 5e-9
         scoring = each * len(self.sizes) * self.lane_count * self.problem.d
         return self.seconds(float(self.sizes[0]), self.steps_per_run) + scoring
 
 
 @jit()
-def _fill_multipliers(out: Floats, ends: Integers, values: Floats, start: int, count: int) -> None:
-    phase, filled = np.searchsorted(ends, start, side="right"), 0
-    while filled < count:
-        stop = min(count, ends[phase] - start)
-        value = values[phase]
-        for t in range(np.uint64(filled), np.uint64(stop)):
-            out[t] = value
-        filled, phase = stop, phase + 1
-    out[count:] = 0.0
+def _fill_multipliers(
+    out: Floats, ends: Integers, values: Floats, places: Integers, counts: Integers, start: int
+) -> None:
+    """Row r continues from ``start``, in the phases that ``places[r]`` delimits."""
+    for row, count in enumerate(counts):
+        low, high = places[row]
+        phase, filled = low + np.searchsorted(ends[low:high], start, side="right"), 0
+        while filled < count:
+            stop, value = min(count, ends[phase] - start), values[phase]
+            for t in range(np.uint64(filled), np.uint64(stop)):
+                out[row, t] = value
+            filled, phase = stop, phase + 1
+        out[row, count:] = 0.0
 
 
 class _Pass:
@@ -129,18 +144,24 @@ class _Pass:
         # The longest runs from 0, but begins its average where it would as a branch: to the bit.
         self.forks = study.branches[part]
         self.branches = np.r_[0, self.forks[1:]]
-        schedules = [(np.cumsum(each.lengths), np.array(each.multipliers)) for each in study.phases]
-        self.schedules = schedules * len(self.sizes) if study.one_run else schedules[part]
+        phases = study.phases if study.one_run else study.phases[part]
+        self.ends = np.concatenate([np.cumsum(each.lengths) for each in phases])
+        self.values = np.concatenate([each.multipliers for each in phases])
+        edges = np.cumsum([0, *(len(each.lengths) for each in phases)])
+        self.places = np.broadcast_to(np.c_[edges[:-1], edges[1:]], (len(self.sizes), 2))
 
-    def stretch(self, offset: int, first: int, stop: int) -> Stretch:
-        slots = np.flatnonzero((self.branches <= first) & (first < self.sizes))
-        counts = np.minimum(self.sizes[slots], stop) - first
+    def slots(self, step: int) -> Integers:
+        """Of the sizes that take this step by themselves."""
+        return np.flatnonzero((self.branches <= step) & (step < self.sizes))
+
+    def stretch(self, slots: Integers, offset: int, first: int, stop: int) -> Stretch:
+        sizes = self.sizes[slots]
+        counts = np.minimum(sizes, stop) - first
         shares = multipliers = np.empty((len(slots), -(-counts[0] // WIDTH) * WIDTH))
-        for row, slot in enumerate(slots):
-            _fill_multipliers(multipliers[row], *self.schedules[slot], first, counts[row])
+        _fill_multipliers(multipliers, self.ends, self.values, self.places[slots], counts, first)
         if self.tails[0]:
             # The mean of the last m of w_0 … w_{N−1} holds min(1, (N − t)/m) of step t.
-            later = (self.sizes[slots, None] - 1 - first) - np.arange(multipliers.shape[1])
+            later = (sizes[:, None] - 1 - first) - np.arange(multipliers.shape[1])
             shares = np.minimum(later / self.tails[slots, None], 1.0)
         return Stretch(offset, slots, counts, multipliers, shares)
 
@@ -149,7 +170,7 @@ def carry_out(study: Study, runs: range, report: Report = int) -> Floats:
     """The results of these runs. ``report`` hears of steps done, and may raise to stop them."""
     results, source = np.empty(study.result_shape(len(runs))), study.source(study.problem)
     groups = lanes.group(study.algorithms, study.stepsizes, source, bool(study.average))
-    by_weights = BATCH_BYTES // (study.bytes_per_size * study.sizes_per_pass)
+    by_weights = study.batch_bytes // (study.bytes_per_size * study.sizes_per_pass)
     by_samples = CHUNK // (max(source.unit, 64) * source.width(study.problem.d))
     for sizes in slices(0, len(study.sizes), study.sizes_per_pass):
         together = _Pass(study, sizes)
@@ -168,25 +189,26 @@ def carry_out(study: Study, runs: range, report: Report = int) -> Floats:
 def _train(
     study: Study, together: _Pass, source: Source, groups: list[Packed | Looped], report: Report
 ) -> None:
-    runs, longest, done = len(source.states), int(together.sizes[0]), 0
-    while done < longest:
-        active = int(np.sum((together.branches <= done) & (done < together.sizes)))
-        by_memory = CHUNK // max(runs * source.width(study.problem.d), active)
-        by_time = int(CALL_SECONDS / study.seconds(1, active) / runs)
-        length = -(-max(1, min(longest - done, by_memory, by_time)) // source.unit) * source.unit
-        source.draw(length)
-        first, stop = done, min(done + length, longest)
-        while first < stop:
-            for slot in np.flatnonzero(together.forks == first) if first else ():
-                for group in groups:
-                    group.branch(int(slot))
-            until = int(together.forks[together.forks > first].min(initial=stop))
-            stretch = together.stretch(first - done, first, until)
+    runs, longest, width = len(source.states), int(together.sizes[0]), source.width(study.problem.d)
+    step = begun = drawn = 0  # the chunk at hand holds the samples from begun up to drawn
+    for fork in sorted({*together.forks.tolist(), longest}):
+        slots = together.slots(step)
+        while step < fork:
+            if step == drawn:
+                by_memory = CHUNK // max(runs * width, len(slots))
+                by_time = int(CALL_SECONDS / study.seconds(1, len(slots)) / runs)
+                length = max(1, min(longest - step, by_memory, by_time))
+                begun, drawn = step, step - (-length // source.unit) * source.unit
+                source.draw(drawn - begun)
+            stop = min(fork, drawn)
+            stretch = together.stretch(slots, step - begun, step, stop)
             for group in groups:
-                group.advance(stretch, first)
-            report(runs * int(stretch.counts.sum()))
-            first = until
-        done = stop
+                group.advance(stretch, step)
+            report(runs * sum(stretch.counts.tolist()))
+            step, slots = stop, slots[together.sizes[slots] > stop]
+        for slot in np.flatnonzero(together.forks == fork).tolist():
+            for group in groups:
+                group.branch(slot)
 
 
 def _collect(

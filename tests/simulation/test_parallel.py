@@ -89,6 +89,26 @@ def test_asking_for_less_in_many_dimensions(law, labels):
         assert_array_equal(found, whole.sel(found.coords))
 
 
+@pytest.mark.parametrize(
+    "schedule", [rl.Constant(), rl.StepDecay(), lambda n: np.full(n, 1.0 if n != 200 else 0.5)]
+)
+def test_sizes_that_share_their_first_steps_equal_each_alone(problem, monkeypatch, schedule):
+    def momentum(w, state, x, y, stepsize, t):
+        for i in range(len(w)):
+            state[0, i] = 0.5 * state[0, i] + (y - w[i]) * x[i] / t
+            w[i] += stepsize * state[0, i]
+
+    def run(sizes):
+        algorithms = ["sgd", rl.Update(momentum, slots=1)]
+        return rl.simulate(problem, rl.RandomStart(), sizes, 0.1, algorithms, 2, schedule=schedule)
+
+    sizes = [1000, 200, 96, 8]
+    alone = np.concatenate([run(n) for n in sizes], axis=1)
+    assert_array_equal(run(sizes), alone)
+    monkeypatch.setattr(engine.Study, "sizes_per_pass", 2)
+    assert_array_equal(run(sizes), alone)
+
+
 @pytest.mark.parametrize("name", ["CALL_SECONDS", "BATCH_BYTES", "PASS_BYTES", "SCORED_AT_ONCE"])
 def test_smallest_chunks(study, monkeypatch, name):
     expected = study()
