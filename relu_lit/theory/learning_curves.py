@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
 
 from relu_lit._checks import Floats
 from relu_lit._engine import nodes
@@ -18,6 +19,9 @@ from relu_lit.algorithms import Rule
 CHANGE = 0.18  # the most that one stretch may change the error, as a logarithm
 MOST_STRETCHES = 20_000
 UNSTABLE = 1e16  # an error that has grown by this factor has diverged
+WIDE = 0.2  # a spread along the teacher beyond this share of the student takes more nodes
+
+_TWO, _SIX = (np.column_stack(hermegauss(n)) / [1, math.sqrt(2 * math.pi)] for n in (2, 6))
 
 Means = tuple[float, ...]
 
@@ -117,18 +121,20 @@ def _forces(rule: Rule, state: Floats, space: Directions, grid: Nodes) -> Forces
     zoom = 1.0
     if space.fits and size + grid.σ**2 > 0:
         zoom = max(1.0, 1e-4 * space.teacher / math.sqrt(size + grid.σ**2))
-    m, width, reach = np.zeros((3, 7)), zoom * math.sqrt(across), zoom * math.sqrt(spread)
-    for side in range(2):
-        length = space.teacher + zoom * along + (2 * side - 1) * reach
+    m, width, reach = np.zeros(8), zoom * math.sqrt(across), zoom * math.sqrt(spread)
+    wide = reach > WIDE * math.hypot(space.teacher + zoom * along, width)
+    for side, chance in _SIX if wide else _TWO:
+        length = space.teacher + zoom * along + side * reach
         # Likewise so near 0 that the labels would round the student away.
         norm = math.hypot(length, width)
         grow = max(1.0, 1e-6 * space.scale / norm) if space.teacher and norm else 1.0
         at = grow * length, max(grow * width, 1e-6 * grow * norm, 1e-150)
-        for k, value in enumerate(moments(rule, at[0], at[1], zoom * grid.σ, grid)):
-            m[side, k], m[2, k] = value, m[2, k] + value / 2
-    μ, slope, push, noise, own, zz, zg = m[2]
-    if reach > 1e-4 * space.scale:  # a chord follows a wide spread better than two tangents
-        slope = (m[1, 2] - m[0, 2]) / (2 * reach)
+        means = moments(rule, at[0], at[1], zoom * grid.σ, grid)
+        for k, value in enumerate((*means, side * means[2])):
+            m[k] += chance * value
+    μ, slope, push, noise, own, zz, zg, chord = m
+    if reach > 1e-4 * space.scale:  # a chord follows a wide spread better than the tangents
+        slope = chord / reach
     zz = zz / zoom**2 - own * spread
     return Forces(μ, slope, push / zoom, noise / zoom**2, own, zz, zg / zoom, along, size)
 

@@ -19,6 +19,7 @@ from relu_lit.features import is_gaussian, relu, wedge
 from relu_lit.problems import Problem, check_covered, check_problem
 from relu_lit.schedules import STEP_DECAY, Schedule
 from relu_lit.starts import RandomStart, Start, check_start
+from relu_lit.theory import error_law
 from relu_lit.theory.learning_curves import Directions, advance, lengths
 
 BIN = 0.06  # eigenvalues this close, as logarithms, count as equal
@@ -205,9 +206,11 @@ class Predictor:
             return Estimate(0.0, False)
         if self.stuck:
             return Estimate(float(self.problem.excess_risk(np.zeros(self.problem.d))), False)
+        run = run[run[:, 1] * stepsize > 1e-300]
+        run = np.c_[run[:, 0], stepsize * run[:, 1], run[:, 2] / run[:, 1] / run[:, 1]]
         states, weights, settled = self.starts.copy(), self.weights, True
         paces = np.full(len(weights), 0.05 / self.space.λ.max())
-        for steps, γ in self._pieces(run, stepsize):
+        for steps, γ in self._pieces(run):
             for k, state in enumerate(states):
                 pace = advance(self.compiled, state, self.space, self.grid, γ, steps, paces[k])
                 if not np.isfinite(state).all():
@@ -215,18 +218,18 @@ class Predictor:
                 paces[k], settled = pace or paces[k], settled and pace > 0
             if len(weights) > 1:
                 states, weights, paces = self._merged(states, weights, paces)
-        risks = np.array([self._risk(state) for state in states])
+        risks = np.array([self._risk(state, run) for state in states])
         risk = float(weights @ risks)
         along, spread, across = np.transpose([lengths(*state, self.space.u) for state in states])
         width = weights @ (spread / ((self.space.teacher + along) ** 2 + spread + across + 1e-300))
         split = np.sqrt(weights @ (risks - risk) ** 2) > SPLIT * risk or width > SPLIT**2 / 2
         return Estimate(risk, bool(not settled or (split and not self.linear)))
 
-    def _pieces(self, run: Floats, stepsize: float) -> Iterator[tuple[float, Floats]]:
+    def _pieces(self, run: Floats) -> Iterator[tuple[float, Floats]]:
         """The segments, cut so that starts can merge each time the distance travelled trebles."""
         travelled = 1 / self.space.λ.max()
-        for steps, mean, square in run[run[:, 1] * stepsize > 1e-300]:
-            γ = np.array([stepsize * mean, square / mean / mean if square else 1.0])
+        for steps, mean, unevenness in run:
+            γ = np.array([mean, unevenness or 1.0])
             while steps > 0:
                 part = min(steps, np.ceil(2 * travelled / γ[0]))
                 yield part, γ
@@ -246,20 +249,12 @@ class Predictor:
         variances = shares @ (states[:, 1] + (states[:, 0] - means[group]) ** 2)
         return np.stack([means, variances], axis=1), total, paces[kept]
 
-    def _risk(self, state: Floats) -> float:
-        """The mean over a normal error along the teacher, and a gamma law for the square across."""
-        (mean, variance), space = state, self.space
-        along, spread, across = lengths(mean, variance, space.u)
-        z, chances = np.polynomial.hermite_e.hermegauss(9)
-        free = variance * np.maximum(1 - space.u**2, 0) / (across or 1.0)
-        wobble = np.sum(
-            (2 * free + 4 * (mean - along * space.u) ** 2 / (across or 1.0)) * free / space.repeats
-        )
-        root, side = np.sqrt(wobble + wobble**2), np.array([[-1.0], [1.0]])
-        chances = chances / chances.sum() * (1 - side * np.sqrt(wobble / (1 + wobble))) / 2
-        x, y = np.broadcast_arrays(
-            along + np.sqrt(spread) * z, np.sqrt(across * (1 + wobble + side * root))
-        )
+    def _risk(self, state: Floats, run: Floats) -> float:
+        space = self.space
+        law = error_law.of_independent_directions(state, space)
+        if self.linear and len(run):
+            law = error_law.after_kicks(law, space, self.grid, run[:, 0], run[:, 1])
+        x, y, chances = law.points()
         if self.problem.well_specified:
             mismatch = np.hypot(space.teacher + x, y) * wedge(np.arctan2(y, space.teacher + x))
             return float(np.sum(chances * ((x**2 + y**2) / 2 - space.teacher * mismatch / np.pi)))
