@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 import warnings
@@ -14,6 +15,7 @@ from relu_lit.theory.prediction import PredictionWarning
 
 def pytest_configure(config):
     """Keep the user's IPython profile and plot settings out of the kernels that nbval starts."""
+    gc.set_threshold(100_000)  # as the publisher does, for speed
     folder = tempfile.TemporaryDirectory(prefix="relu-lit-ipython-")
     patch = pytest.MonkeyPatch()
     patch.setenv("IPYTHONDIR", folder.name)

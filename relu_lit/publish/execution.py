@@ -21,6 +21,8 @@ from relu_lit.publish.errors import ChapterFailed
 from relu_lit.publish.folders import scratch_folder
 
 LONGEST_SOCKET_PATH = 90  # the systems' limits start at 104 bytes, and Jupyter adds a suffix
+# By default, a sixth of a chapter's time goes on searching the libraries' objects for garbage.
+LESS_GC = "__import__('gc').set_threshold(100_000)"
 COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
 # What papermill would log, `execute` raises.
@@ -91,7 +93,7 @@ def execute(
                 progress_bar=False,
                 start_timeout=300,
                 kernel_manager_class=_kernel_manager(scratch, folder or scratch, library, on_start),
-                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL", f"--IPKernelApp.exec_lines={LESS_GC}"],
                 shutdown_kernel="immediate",
                 coalesce_streams=True,  # how a stream is cut into messages depends on timing
                 on_cell_executed=lambda **_: on_cell(),

@@ -18,10 +18,12 @@ import yaml
 
 from relu_lit.publish import folders
 from relu_lit.publish.errors import PublishError
+from relu_lit.publish.execution import LESS_GC
 from relu_lit.publish.source import source_root, title
 from relu_lit.report.text import escape
 
-JUPYTER_BOOK = (sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()")
+MAIN = f"{LESS_GC}; from jupyter_book.cli.main import main; main()"
+JUPYTER_BOOK = (sys.executable, "-P", "-c", MAIN)
 PAGE_ASSETS = ("_static", "_images", "_downloads")
 SEARCH_INDEX = b'<script src="searchindex.js"></script>'  # the theme adds it even with search off
 PICTURE = re.compile(r"(?:!\[[^\[\]]*\]\(|\{(?:figure|image)\} )([^\s():]+)(?=[\s)])")

@@ -21,12 +21,14 @@ import json
 import textwrap
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from IPython.display import display
+from matplotlib.figure import Figure
 
 from relu_lit.report import plots, text
 from relu_lit.report.claims import FAILS, HOLDS, NOT_MET, Claim, ClaimFailed, Form
@@ -46,9 +48,21 @@ def _show_markdown(markdown: str, **details: Any) -> None:
     display({"text/markdown": markdown}, metadata={METADATA_KEY: details}, raw=True)
 
 
-def _encoded(plot: Plot, file_format: str, dpi: int = DOTS_PER_INCH, **options: Any) -> str:
+@contextmanager
+def _laid_out(figure: Figure) -> Iterator[None]:
+    """Find the layout once. ``savefig`` would find it for each file, and draw each twice."""
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+    figure.set_layout_engine(None)
+    try:
+        yield
+    finally:
+        figure.set_layout_engine(layout)
+
+
+def _encoded(figure: Figure, file_format: str, dpi: int = DOTS_PER_INCH, **options: Any) -> str:
     buffer = io.BytesIO()
-    plot.figure.savefig(buffer, format=file_format, dpi=dpi, **options)
+    figure.savefig(buffer, format=file_format, dpi=dpi, **options)
     return base64.b64encode(buffer.getvalue()).decode()
 
 
@@ -56,14 +70,14 @@ def picture(plot: Plot, name: str, alt: str) -> tuple[dict[str, Any], dict[str, 
     """A figure as the data and the metadata of a notebook's output."""
     csv = inert_csv(plot.numbers.to_csv(index=False, lineterminator="\n"))
     figure: dict[str, Any] = {"name": name, "alt": alt, "csv": csv}
-    png, layout = _encoded(plot, "png"), plot.figure.get_layout_engine()
-    plot.figure.set_layout_engine(None)  # finding the layout again would take as long as drawing
-    figure["pdf"] = _encoded(plot, "pdf", metadata={"CreationDate": None})
-    plot.figure.set_layout_engine(layout)
+    with _laid_out(plot.figure):
+        png = _encoded(plot.figure, "png")
+        figure["pdf"] = _encoded(plot.figure, "pdf", metadata={"CreationDate": None})
     if plot.live:
         figure["live"] = json.dumps(plot.live, separators=(",", ":"))
-    elif len(plot.figure.axes) > 1 and plots.stack((narrow := copy.deepcopy(plot)).figure):
-        figure["narrow"] = _encoded(narrow, "png", dpi=170)
+    elif len(plot.figure.axes) > 1 and plots.stack(narrow := copy.deepcopy(plot.figure)):
+        with _laid_out(narrow):
+            figure["narrow"] = _encoded(narrow, "png", dpi=170)
     image = {"alt": alt, "width": round(plot.figure.get_figwidth() * 100)}
     return {"image/png": png, "text/plain": alt}, {
         "image/png": image,

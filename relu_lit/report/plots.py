@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullLocator
 
 from relu_lit.report.text import NEGLIGIBLE
 
@@ -26,6 +26,7 @@ OTHERS = (GREEN, PURPLE, AMBER, INK, SKY, GREY)
 LARGEST_DRAWN = 1e20  # a diverging run would flatten every other curve
 
 _TEX = re.compile(r"\\[a-zA-Z]+|[${}_^]")  # markup that takes little or no room
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 STYLE: dict[Any, Any] = {
     "font.size": 12,
@@ -182,8 +183,10 @@ def _label_ticks(axis: Axis) -> None:
             MaxNLocator("auto", integer=True, min_n_ticks=3, steps=[1, 2, 5, 10])
         )
         return
-    axis.set_minor_formatter(NullFormatter())
-    if high < 40 * low:
+    # Minor ticks, and typesetting the powers as mathematics, would take half of a figure's time.
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(lambda value, _: "10" + f"{np.log10(value):.0f}".translate(_RAISED))
+    if high < 100 * low:
         plain = MaxNLocator(5, steps=[1, 2, 5, 10])
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 4.5 * low else plain)
         axis.set_major_formatter(FormatStrFormatter("%g"))

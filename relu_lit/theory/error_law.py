@@ -106,7 +106,7 @@ def after_kicks(plain: Law, space: Directions, grid: Nodes, steps: Floats, γ: F
         together - diagonal
     )
     # One coordinate at this γλ has the same skewness. The chain is for a variance that kicks made.
-    γλ = (1.5 * counts @ (K / math.sqrt(together or 1.0)) ** 3) ** 2
+    γλ = float(1.5 * counts @ (K / math.sqrt(together or 1.0)) ** 3) ** 2
     made = assumed[0] * along + assumed[1] * together
     shaped = γλ > LARGE_KICK and 2 * made > plain.spread > 1e-4 * space.scale**2
     law = plain

@@ -52,6 +52,17 @@ def test_it_is_within_a_tenth_of_a_simulation(case):
     assert (abs(found.values - mean) <= 0.1 * mean + 2 * error).all(), found.values / mean
 
 
+@pytest.mark.parametrize(("length", "stepsize"), [(0.7, 0.3), (1.3, 0.45)])
+def test_glmtron_under_rare_large_kicks(length, stepsize):
+    """Independent normal directions would be a third too high here."""
+    features, teacher = rl.Gaussian([0.55, 0.3, 0.15]), np.array([1.0, -0.7, 0.5])
+    teacher *= length / np.sqrt(features.squared_norm(teacher))
+    problem = rl.Problem(features, teacher, 0.05, labels=rl.labels.corrupted(3.0, 2.0))
+    arguments, options = (problem, teacher, 200, stepsize, "glmtron"), {"schedule": rl.Constant()}
+    simulated = rl.simulate(*arguments, runs=100_000, **options).mean().item()
+    assert rl.predict(*arguments, **options).item() == pytest.approx(simulated, rel=0.1)
+
+
 @pytest.mark.parametrize("n", [10**9, 10**18])
 def test_the_noise_floor_at_a_small_constant_stepsize(n):
     """A = γσ²I balances the pull γHA against the noise γ²σ²H. SGD hears half of the noise."""
