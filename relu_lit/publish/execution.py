@@ -93,7 +93,10 @@ def execute(
                 progress_bar=False,
                 start_timeout=300,
                 kernel_manager_class=_kernel_manager(scratch, folder or scratch, library, on_start),
-                extra_arguments=["--IPKernelApp.log_level=CRITICAL", f"--IPKernelApp.exec_lines={LESS_GC}"],
+                extra_arguments=[
+                    "--IPKernelApp.log_level=CRITICAL",
+                    f"--IPKernelApp.exec_lines={LESS_GC}",
+                ],
                 shutdown_kernel="immediate",
                 coalesce_streams=True,  # how a stream is cut into messages depends on timing
                 on_cell_executed=lambda **_: on_cell(),

@@ -17,6 +17,7 @@ from relu_lit.theory.learning_curves import Directions, lengths
 NORMAL = hermegauss(8)[0], hermegauss(8)[1] / math.sqrt(2 * math.pi)
 PLACES = np.sinh(np.linspace(-3.3, 3.3, 121))  # of the chain, in standard deviations
 LARGE_KICK = 0.003  # a γλ below this leaves the law normal
+MEMORY = 3  # a run with less λ·Σγ than this remembers its first kicks, which were different
 ROUNDS = 4
 
 
@@ -45,9 +46,12 @@ class Law(NamedTuple):
 def of_independent_directions(state: Floats, space: Directions) -> Law:
     mean, variance = state
     along, spread, across = lengths(mean, variance, space.u)
-    free = variance * np.maximum(1 - space.u**2, 0) / (across or 1.0)
-    offset = (mean - along * space.u) ** 2 / (across or 1.0)
-    wobble = math.sqrt(np.sum((2 * free + 4 * offset) * free / space.repeats))
+    # The variance of a normal's squared length, after its part along u is taken out.
+    unit = max(across, 1e-6 * spread) or 1.0
+    v, offset = variance / unit, (mean - along * space.u) ** 2 / unit
+    weighted = v * space.u**2
+    square = np.sum((2 * v + 4 * offset) * v / space.repeats - 4 * weighted * v)
+    wobble = math.sqrt(np.clip(square + 2 * weighted.sum() ** 2, 0, 2))
     return Law(along, spread, across, wobble)
 
 
@@ -82,7 +86,8 @@ def _settled_shape(law: Law, teacher: float, grid: Nodes, γλ: float) -> tuple[
     moves = moves.reshape(count, count) / np.sum(moves[:count])
     chances = np.linalg.matrix_power(moves, 4096)[count // 2]
     ξ = PLACES - chances @ PLACES
-    return ξ / math.sqrt(chances @ ξ**2), chances
+    variance = chances @ ξ**2  # without noise, the chain may shrink to a point
+    return (ξ / math.sqrt(variance), chances) if variance > 0.1 else NORMAL
 
 
 def after_kicks(plain: Law, space: Directions, grid: Nodes, steps: Floats, γ: Floats) -> Law:
@@ -93,6 +98,8 @@ def after_kicks(plain: Law, space: Directions, grid: Nodes, steps: Floats, γ: F
     remembered, so the law and their moments are fitted to each other.
     """
     λ, u, ends = space.λ, space.u, np.cumsum((steps * γ)[::-1])
+    if ends[-1] * (λ @ u**2) < MEMORY:
+        return plain
     edges = np.union1d(np.geomspace(min(0.05 / λ.max(), ends[0]), ends[-1], 200)[:-1], ends)
     widths, γ = np.diff(edges, prepend=0), γ[::-1][np.searchsorted(ends, edges)]
     kept = γ[:, None] * λ * np.exp(-np.outer(edges - widths / 2, λ) / 2)
@@ -100,9 +107,12 @@ def after_kicks(plain: Law, space: Directions, grid: Nodes, steps: Floats, γ: F
     everywhere, along, diagonal = (counts @ kept**2 @ each for each in (space.repeats, u**2, u**4))
     together = counts @ K**2
 
+    if together > 1:  # a short run at an unstable stepsize
+        return plain
+
     # Kicks that are larger at large z also make the directions covary, along the teacher.
     assumed = _kicks(plain._replace(wobble=0.0), space.teacher, grid)
-    shared = (assumed[1] - assumed[2] * plain.spread / (plain.across or 1.0)) * (
+    shared = (assumed[1] - assumed[2] * (plain.spread / (plain.across or 1.0))) * (
         together - diagonal
     )
     # One coordinate at this γλ has the same skewness. The chain is for a variance that kicks made.

@@ -128,7 +128,7 @@ def _forces(rule: Rule, state: Floats, space: Directions, grid: Nodes) -> Forces
         # Likewise so near 0 that the labels would round the student away.
         norm = math.hypot(length, width)
         grow = max(1.0, 1e-6 * space.scale / norm) if space.teacher and norm else 1.0
-        at = grow * length, max(grow * width, 1e-6 * grow * norm, 1e-150)
+        at = grow * length, max(grow * width, 1e-6 * grow * (norm or space.scale), 1e-150)
         means = moments(rule, at[0], at[1], zoom * grid.σ, grid)
         for k, value in enumerate((*means, side * means[2])):
             m[k] += chance * value

@@ -208,14 +208,18 @@ class Predictor:
             return Estimate(float(self.problem.excess_risk(np.zeros(self.problem.d))), False)
         run = run[run[:, 1] * stepsize > 1e-300]
         run = np.c_[run[:, 0], stepsize * run[:, 1], run[:, 2] / run[:, 1] / run[:, 1]]
-        states, weights, settled = self.starts.copy(), self.weights, True
+        states, weights = self.starts.copy(), self.weights
+        restless: set[float] = set()
         paces = np.full(len(weights), 0.05 / self.space.λ.max())
         for steps, γ in self._pieces(run):
+            if γ[0] in restless:  # at the edge of stability, more steps would settle nothing
+                continue
             for k, state in enumerate(states):
                 pace = advance(self.compiled, state, self.space, self.grid, γ, steps, paces[k])
                 if not np.isfinite(state).all():
                     return Estimate(np.inf, False)
-                paces[k], settled = pace or paces[k], settled and pace > 0
+                paces[k] = pace or paces[k]
+                restless |= set() if pace else {γ[0]}
             if len(weights) > 1:
                 states, weights, paces = self._merged(states, weights, paces)
         risks = np.array([self._risk(state, run) for state in states])
@@ -223,7 +227,7 @@ class Predictor:
         along, spread, across = np.transpose([lengths(*state, self.space.u) for state in states])
         width = weights @ (spread / ((self.space.teacher + along) ** 2 + spread + across + 1e-300))
         split = np.sqrt(weights @ (risks - risk) ** 2) > SPLIT * risk or width > SPLIT**2 / 2
-        return Estimate(risk, bool(not settled or (split and not self.linear)))
+        return Estimate(risk, bool(restless or (split and not self.linear)))
 
     def _pieces(self, run: Floats) -> Iterator[tuple[float, Floats]]:
         """The segments, cut so that starts can merge each time the distance travelled trebles."""

@@ -63,6 +63,25 @@ def test_glmtron_under_rare_large_kicks(length, stepsize):
     assert rl.predict(*arguments, **options).item() == pytest.approx(simulated, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    ("spectrum", "teacher", "σ", "n", "stepsize"),
+    [
+        ([1.0], [1.0], 0.1, 1, 0.06),
+        ([0.25] * 4, [1.0] * 4, 0.1, 10, 0.06),
+        ([0.8, 0.2], [1.0, 0.0], 0.1, 1, 0.1),
+        ([0.8, 0.2], [1.0, -1.0], 0.1, 1, 0.02),
+        ([0.8, 0.2], [1.0, -1.0], 0.1, 1, 1000),
+        ([0.8, 0.2], [1e80, -1e80], 1e79, 200, 0.2),
+        ([1.0], [1.0], 0.0, 20, 0.1),
+    ],
+)
+def test_short_runs_of_glmtron_from_exactly_zero(spectrum, teacher, σ, n, stepsize):
+    problem = rl.Problem(rl.Gaussian(spectrum), teacher, σ)
+    arguments, schedule = (problem, np.zeros(problem.d), n, stepsize, "glmtron"), rl.Constant()
+    simulated = rl.simulate(*arguments, runs=50_000, schedule=schedule).mean().item()
+    assert rl.predict(*arguments, schedule=schedule).item() == pytest.approx(simulated, rel=0.1)
+
+
 @pytest.mark.parametrize("n", [10**9, 10**18])
 def test_the_noise_floor_at_a_small_constant_stepsize(n):
     """A = γσ²I balances the pull γHA against the noise γ²σ²H. SGD hears half of the noise."""
