@@ -129,8 +129,12 @@ def _forces(rule: Rule, state: Floats, space: Directions, grid: Nodes) -> Forces
         norm = math.hypot(length, width)
         grow = max(1.0, 1e-6 * space.scale / norm) if space.teacher and norm else 1.0
         at = grow * length, max(grow * width, 1e-6 * grow * (norm or space.scale), 1e-150)
-        means = moments(rule, at[0], at[1], zoom * grid.σ, grid)
-        for k, value in enumerate((*means, side * means[2])):
+        μ, slope, push, noise, own, zz, zg = moments(rule, at[0], at[1], zoom * grid.σ, grid)
+        # In one dimension nothing lies across, and a second derivative there needs some room.
+        room = 0.01 * min(grow * norm or space.scale, math.sqrt(noise))
+        if at[1] < room < np.inf:
+            own = moments(rule, at[0], room, zoom * grid.σ, grid)[4]
+        for k, value in enumerate((μ, slope, push, noise, own, zz, zg, side * push)):
             m[k] += chance * value
     μ, slope, push, noise, own, zz, zg, chord = m
     if reach > 1e-4 * space.scale:  # a chord follows a wide spread better than the tangents

@@ -82,6 +82,14 @@ def test_short_runs_of_glmtron_from_exactly_zero(spectrum, teacher, σ, n, steps
     assert rl.predict(*arguments, schedule=schedule).item() == pytest.approx(simulated, rel=0.1)
 
 
+@pytest.mark.parametrize("spectrum", [[1.0], [1.0, 1e-14]])
+def test_the_floor_where_nothing_lies_across_the_teacher(spectrum):
+    problem = rl.Problem(rl.Gaussian(spectrum), np.full(len(spectrum), -0.5), 1.0)
+    found = rl.predict(problem, problem.w_star, 10**12, 0.005, "glmtron", schedule=rl.Constant())
+    assert found.item() == pytest.approx(0.005 / 2, rel=0.02)
+    assert not found.doubtful.item()
+
+
 @pytest.mark.parametrize("n", [10**9, 10**18])
 def test_the_noise_floor_at_a_small_constant_stepsize(n):
     """A = γσ²I balances the pull γHA against the noise γ²σ²H. SGD hears half of the noise."""
