@@ -14,6 +14,7 @@ from typing import Any
 
 import click
 
+from relu_lit.publish import SLOW_EXTRA
 from relu_lit.publish.errors import ChapterFailed, PublishError
 
 FAILED, REFUSED, INTERRUPTED = 1, 2, 130
@@ -213,6 +214,7 @@ def _stop(*_: object) -> None:
 
 
 def main() -> int:
+    sys.modules.setdefault(SLOW_EXTRA, None)  # type: ignore[arg-type]
     for number in STOPPING:
         if signal.getsignal(number) != signal.SIG_IGN:  # as it is under nohup
             signal.signal(number, _stop)

@@ -16,13 +16,16 @@ from urllib.parse import quote, unquote
 import nbformat
 import yaml
 
-from relu_lit.publish import folders
+from relu_lit.publish import SLOW_EXTRA, folders
 from relu_lit.publish.errors import PublishError
 from relu_lit.publish.execution import LESS_GC
 from relu_lit.publish.source import source_root, title
 from relu_lit.report.text import escape
 
-MAIN = f"{LESS_GC}; from jupyter_book.cli.main import main; main()"
+MAIN = (
+    f"{LESS_GC}; import sys; sys.modules[{SLOW_EXTRA!r}] = None; "
+    "from jupyter_book.cli.main import main; main()"
+)
 JUPYTER_BOOK = (sys.executable, "-P", "-c", MAIN)
 PAGE_ASSETS = ("_static", "_images", "_downloads")
 SEARCH_INDEX = b'<script src="searchindex.js"></script>'  # the theme adds it even with search off

@@ -120,3 +120,35 @@ def test_the_still_shows_in_print_and_without_scripts(open_figure, visit):
     expect(figure.locator("img")).to_be_visible()
     expect(figure.locator(".live")).to_be_hidden()
     expect(visit("book/landscape", scripts=False).locator(".has-sliders img")).to_be_visible()
+
+
+def test_one_run_is_a_run_of_the_simulator(open_figure):
+    figure = open_figure("problem", "one-run")
+    slide(figure, "first stepsize", 0.05)
+    slide(figure, "noise", 1)
+    _, y, pixel = drawn(figure.locator(".panels > svg"), "step decay", np.log10)
+    problem = rl.Problem(rl.Gaussian([0.8, 0.2]), [1.0, -1.0], 1.0)
+    end = rl.simulate(problem, [-1.0, 1.0], 4000, 0.05, "glmtron", runs=1).item()
+    assert y[-1] == pytest.approx(np.log10(end), abs=pixel / 4)
+
+
+def test_one_coordinate_settles_on_its_floor(open_figure):
+    figure = open_figure("recursions", "one-coordinate")
+    slide(figure, "stepsize", 0.2)
+    slide(figure, "eigenvalue", 0.3)
+    _, y, pixel = drawn(figure.locator(".panels > svg"), "κ = ½", np.log10)
+    assert y[-1] == pytest.approx(np.log10(0.2 * 0.2**2 / (1 - 0.2 / 2)), abs=pixel / 4)
+
+
+def test_the_front_counts_the_directions_that_a_phase_has_time_for(open_figure):
+    figure = open_figure("well_specified", "front")
+    slide(figure, "first stepsize", 0.3)
+    slide(figure, "exponent", 1.5)
+    learned = np.sum(6020 * 0.3 * rl.power_law(1000, 1.5) >= 1)  # 6020 is 10⁵ / log₂ 10⁵
+    expect(figure.locator(".readout")).to_contain_text(f" {learned} are learned")
+
+
+def test_two_sided_labels_shrink_the_limit(open_figure):
+    figure = open_figure("misspecified", "bending")
+    slide(figure, "strength", 0.3)
+    expect(figure.locator(".readout")).to_contain_text("goes to 0.70, where the risk is 2.00 times")

@@ -171,7 +171,7 @@ def comparison(errors: xr.DataArray) -> str:
         gap, error = mean_and_error(ours - theirs)
         if abs(gap) <= max(3 * float(error), 0.01 * float(theirs.mean()), 1e-6):
             return "is not clearly different from"
-        return "loses to" if gap > 0 else "beats"
+        return "has a higher error than" if gap > 0 else "has a lower error than"
 
     groups: dict[str, list[str]] = {}
     for rival in (*BASELINES, "sgd"):
@@ -180,7 +180,8 @@ def comparison(errors: xr.DataArray) -> str:
     clauses = [f"{verb} {_listed(names)}" for verb, names in groups.items()]
     return (
         f"At $N = {int(last.n)}$, whitened GLM-tron {'. It '.join(clauses)}. "
-        "We call a gap clear if it exceeds both 1% and three standard errors."
+        "We compare split by split, and call a gap clear if it exceeds both 1% and three of its "
+        "standard errors."
     )
 
 
