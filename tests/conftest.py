@@ -3,20 +3,35 @@ import os
 import tempfile
 import warnings
 from contextlib import suppress
+from pathlib import Path
 
 import nbformat
 import pytest
 
+from relu_lit.publish.execution import LESS_GC
 from relu_lit.report import chapter as chapter_module
 from relu_lit.report.claims import ClaimFailed
 from relu_lit.simulation import DivergenceWarning
 from relu_lit.theory.prediction import PredictionWarning
+
+collect_ignore = ["release/notebooks"]  # test_release runs them, at small sizes
+
+# nbval compares no image, and `make book` has drawn them all.
+KERNEL_START = f"""{LESS_GC}
+def start():
+    from relu_lit.report import chapter
+    chapter.picture = lambda plot, name, alt: ({{"text/plain": alt}}, {{}})
+start()
+"""
 
 
 def pytest_configure(config):
     """Keep the user's IPython profile and plot settings out of the kernels that nbval starts."""
     gc.set_threshold(100_000)  # as the publisher does, for speed
     folder = tempfile.TemporaryDirectory(prefix="relu-lit-ipython-")
+    startup = Path(folder.name, "profile_default", "startup")
+    startup.mkdir(parents=True)
+    (startup / "start.py").write_text(KERNEL_START, encoding="utf-8")
     patch = pytest.MonkeyPatch()
     patch.setenv("IPYTHONDIR", folder.name)
     patch.setenv("MATPLOTLIBRC", os.devnull)

@@ -47,9 +47,8 @@ def test_a_lesson_is_short_and_shows_its_code_and_a_figure_that_moves(visit, sit
         assert "NaN" not in figure.inner_html()
 
 
-@pytest.mark.parametrize(
-    ("markup", "fault"),
-    [
+def test_the_inspection_finds_each_planted_fault(visit):
+    planted = [
         (r'<span class="math">\(\nosuchcommand\)</span>', "broken TeX"),
         (r'<span class="math">\(\frac{1}\)</span>', "broken TeX"),
         (r'<span class="math">\(x^{2\)</span>', "untypeset"),
@@ -59,20 +58,21 @@ def test_a_lesson_is_short_and_shows_its_code_and_a_figure_that_moves(visit, sit
         ("<p>so $x$ is</p>", "raw markup"),
         ('<table style="width: 900px"><tr><td>wide</td></tr></table>', "out of reach"),
         ('<img src="../../_static/icon.svg" alt="icon.svg">', "no alt text"),
-    ],
-)
-def test_the_inspection_finds_a_planted_fault(visit, markup, fault):
+    ]
     page = visit("book/reference/notation", "phone")
-    page.evaluate(
-        """(markup) => {
-            const planted = document.createElement("div");
-            planted.innerHTML = markup;
-            document.querySelector("article section").append(planted);
-            return MathJax.typesetPromise([planted]);
-        }""",
-        markup,
-    )
-    assert any(found.startswith(fault) for found in page.evaluate(FAULTS))
+    for markup, fault in planted:
+        assert page.evaluate(FAULTS) == []
+        page.evaluate(
+            """(markup) => {
+                window.planted = document.createElement("div");
+                planted.innerHTML = markup;
+                document.querySelector("article section").append(planted);
+                return MathJax.typesetPromise([planted]);
+            }""",
+            markup,
+        )
+        assert any(found.startswith(fault) for found in page.evaluate(FAULTS)), markup
+        page.evaluate("MathJax.typesetClear([planted]); planted.remove()")
 
 
 def test_a_wide_table_scrolls_on_a_phone(visit):

@@ -60,7 +60,7 @@ def test_the_papers_own_model_raises_no_alarm(run):
     X, clean, noise = gaussian(2000, 3)
     text = run(X, clean + noise, runs=3)
     assert "We found no violation" in text
-    assert "GLM-tron beats the mean and clipped ridge" in text
+    assert "GLM-tron has a lower error than the mean and clipped ridge" in text
     assert "Poisson regression cannot be fitted" in text
     assert re.search(
         r"no violation.*- clipped ridge: 0.*- the mean: ", run.kept["conclusion"], re.S
