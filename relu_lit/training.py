@@ -115,7 +115,7 @@ def trajectory(
     return _report_overflow(path, steps, algorithm)
 
 
-@jit(_nrt=False)  # at d = 10, counting references to each row would double the time
+@jit(_nrt=False)  # at d = 10, counting references to each row would add a third
 def one_pass(rule: Rule, w: Floats, X: Floats, y: Floats, stepsizes: Floats) -> None:
     for t in range(len(X)):
         step(rule, w, X[t], y[t], stepsizes[t])

@@ -53,7 +53,7 @@ def _finish_block(X: Floats, scale: Floats, teacher: Floats, gram: Floats, z: Fl
 
     Row t meets the rows t + 1 to t + 4, modulo WIDTH, and so every pair meets.
     """
-    labels = first = second = third = fourth = _zeros()
+    labels = first = second = third = _zeros()
     for i in range(0, len(scale), WIDTH):
         x = multiply(_columns(X, i), load(scale, i))
         for t in range(WIDTH):
@@ -62,7 +62,7 @@ def _finish_block(X: Floats, scale: Floats, teacher: Floats, gram: Floats, z: Fl
     for t in range(WIDTH):
         z[t] = total(labels[t])
     _keep(gram, 1, first)
-    half = fourth[:4]
+    half = _zeros()[:4]
     for i in range(0, len(scale), WIDTH):
         x = _columns(X, i)
         second, third = fma(x, x[2:] + x[:2], second), fma(x, x[3:] + x[:3], third)

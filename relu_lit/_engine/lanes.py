@@ -77,7 +77,7 @@ class Packed:
         (runs, d), count = starts.shape, len(self.lanes[0])
         starts = self.source.law.to_axes(starts)
         # Two packs that lie a whole number of 4 KB pages apart stall each other, by a tenth.
-        length = d if d < 32 else d + (32 - d) % 64
+        length = d if d < 256 else d + (32 - d) % 64
         self.weights = packs(runs, sizes, count, length)
         self.means = packs(runs, sizes, count * self.average, length)
         _spread(starts, self.weights)

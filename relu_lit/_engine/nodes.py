@@ -16,8 +16,7 @@ LEVELS = 11  # level k resolves an angle of 4^−k between student and teacher
 REACH, CUTS = 5.5, 1101  # a kink further out than REACH standard deviations is ignored
 NOISE_NODES, NOISE_SPACING = 16, 0.75
 
-# Counting references to the arrays of Nodes would take longer than the arithmetic.
-inlined = jit(forceinline=True, _nrt=False)
+inlined = jit(forceinline=True)
 
 
 class Nodes(NamedTuple):

@@ -25,7 +25,7 @@ _LAYERS = np.stack([_WIDTHS, np.tile(ziggurat.ki_double, 2)])
 _HEIGHTS = ziggurat.fi_double
 _EDGE, _INVERSE_EDGE = ziggurat.ziggurat_nor_r, ziggurat.ziggurat_nor_inv_r
 
-inlined = jit(forceinline=True, _nrt=False)
+inlined = jit(forceinline=True, _nrt=False)  # counting references adds a tenth, at d = 2
 
 
 def initial_states(seed: int, runs: range) -> tuple[Words, Words]:

@@ -22,7 +22,7 @@ from relu_lit.starts import RandomStart
 CALL_SECONDS = 0.02  # of one jitted call, which Ctrl-C cannot interrupt
 BATCH_BYTES = 2**20  # small runs advance together, while their weights fit in the cache
 PASS_BYTES = 2**27  # beyond this, sizes take turns, each drawing the stream again
-SCORED_AT_ONCE = 2**16  # weights; keeps the risk's temporary arrays in the cache
+SCORED_AT_ONCE = 2**18  # weights; with fewer, threads wait for the interpreter
 CHUNK = 2**19  # numbers in the samples that are drawn ahead of their steps
 
 Report = Callable[[int], object]

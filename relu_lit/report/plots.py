@@ -188,7 +188,8 @@ def _label_ticks(axis: Axis) -> None:
     axis.set_major_formatter(lambda value, _: "10" + f"{np.log10(value):.0f}".translate(_RAISED))
     if high < 100 * low:
         plain = MaxNLocator(5, steps=[1, 2, 5, 10])
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 4.5 * low else plain)
+        steps = (1, 2, 5) if high < 15 * low else (1, 3)
+        axis.set_major_locator(LogLocator(subs=steps) if high > 4.5 * low else plain)
         axis.set_major_formatter(FormatStrFormatter("%g"))
 
 
