@@ -16,7 +16,7 @@ LEVELS = 11  # level k resolves an angle of 4^−k between student and teacher
 REACH, CUTS = 5.5, 1101  # a kink further out than REACH standard deviations is ignored
 NOISE_NODES, NOISE_SPACING = 16, 0.75
 
-inlined = jit(forceinline=True)
+inlined = jit(forceinline=True, _nrt=False)  # counting references adds a tenth to a third
 
 
 class Nodes(NamedTuple):

@@ -68,7 +68,7 @@ def given_z(rule: Rule, j: int, along: float, across: float, σ: float, grid: No
     return r, rg, s, sg, sgg
 
 
-@jit()
+@jit(_nrt=False)
 def moments(rule: Rule, along: float, across: float, σ: float, grid: Nodes) -> Means:
     """What a step needs to know about the rule r(p, y), at one student."""
     μ = slope = push = noise = own = zz = zg = 0.0
