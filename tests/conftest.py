@@ -16,12 +16,11 @@ from relu_lit.theory.prediction import PredictionWarning
 
 collect_ignore = ["release/notebooks"]  # test_release runs them, at small sizes
 
-# nbval compares no image, and `make book` has drawn them all.
+# nbval compares no image, and `make book` has drawn them all. A command's kernels are left alone.
 KERNEL_START = f"""{LESS_GC}
-def start():
-    from relu_lit.report import chapter
-    chapter.picture = lambda plot, name, alt: ({{"text/plain": alt}}, {{}})
-start()
+if __import__("os").getppid() == {os.getpid()}:
+    from relu_lit.report import chapter as _chapter
+    _chapter.picture = lambda plot, name, alt: ({{"text/plain": alt}}, {{}})
 """
 
 

@@ -138,7 +138,7 @@ class Chapter:
         csv = frame.to_csv(index=any(frame.index.names), lineterminator="\n")
         size = f"{len(frame)} row{'s' * (len(frame) != 1)}"
         table = {"name": name, "csv": inert_csv(csv)}
-        _show_markdown(f"A rerun saves the table {text.escape(name)} ({size}).", table=table)
+        _show_markdown(f"A rerun saves a table named {text.escape(name)} ({size}).", table=table)
 
     def conclude(self, markdown: str) -> None:
         """What this run found. The record keeps it, and the terminal prints it."""

@@ -57,7 +57,7 @@ class Comparison:
             relative = np.where(error > 0, _ratio(error, np.abs(left)), 0.0)
             largest = rounded(100 * relative.max(), 2) + "%"
         size = f"One standard error is {'up to ' * (cases > 1)}{largest}"
-        return cases, holds, f"Monte Carlo: {words}. {size}, and we allow {STANDARD_ERRORS}"
+        return cases, holds, f"Monte Carlo: {words}. {size}, and we allow {STANDARD_ERRORS} of them"
 
     def _describe(self, scores: list[Floats], holds: bool, sides: tuple[str, str]) -> str:
         low, high, (this, that) = rounded(scores[0].min()), rounded(scores[-1].max()), sides

@@ -57,11 +57,11 @@ def landscape() -> Explorable:
             risk, colour = problem.excess_risk(path[1:]), plots.COLOURS[name]
             paths.append(Curve(label, path[:, 0], path[:, 1], colour=colour))
             risks.append(Curve(label, steps, risk, colour=colour))
-            ends.append(f"{label} ends at {rounded(risk[-1], 2)}")
+            ends.append(f"{rounded(risk[-1], 2)} for {label}")
         marks, side = [*ground, *paths, Curve("start", [w1], [w2], style="o")], (-REACH, REACH)
         plane = Panel(marks, "first weight", "second weight", "", side, side, ("w1", "w2"))
         chart = Panel(risks, "step", "excess risk", "xy", ylim=RISK_RANGE)
-        return [plane, chart], f"{', and '.join(ends)}."
+        return [plane, chart], f"The excess risk ends at {', and '.join(ends)}."
 
     places = [-1.8, -1.4, -1.0, -0.5, 0.0, 0.5, 1.0, 1.4, 1.8]
     sliders = {f"w{k}": Slider(f"start, weight {k}", places, START[k - 1]) for k in (1, 2)}
