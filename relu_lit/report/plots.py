@@ -175,6 +175,10 @@ def label_ticks(axes: Axes) -> None:
     _label_ticks(axes.yaxis)
 
 
+def _power_of_ten(value: float, position: float) -> str:
+    return "10" + f"{np.log10(value):.0f}".translate(_RAISED)
+
+
 def _label_ticks(axis: Axis) -> None:
     """Whole numbers where they suffice, and plain ones on a logarithmic axis that is short."""
     low, high = axis.get_view_interval()
@@ -185,7 +189,7 @@ def _label_ticks(axis: Axis) -> None:
         return
     # Minor ticks, and typesetting the powers as mathematics, would take half of a figure's time.
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(lambda value, _: "10" + f"{np.log10(value):.0f}".translate(_RAISED))
+    axis.set_major_formatter(_power_of_ten)
     if high < 100 * low:
         plain = MaxNLocator(5, steps=[1, 2, 5, 10])
         steps = (1, 2, 5) if high < 15 * low else (1, 3)
