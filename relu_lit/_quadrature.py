@@ -19,6 +19,12 @@ def density(z: Floats | float) -> Floats:
     return np.exp(-np.square(z) / 2) / np.sqrt(2 * np.pi)
 
 
+def normal_nodes(order: int) -> Floats:
+    """Gauss's nodes for a standard normal, and under them their chances."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(order)
+    return np.array([nodes, weights / weights.sum()])
+
+
 def normal_panels(edges: Floats, order: int = ORDER) -> tuple[Floats, Floats]:
     """Gauss–Legendre nodes between successive edges of the last axis, with normal weights."""
     nodes, weights = _legendre(order)

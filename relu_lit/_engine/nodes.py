@@ -8,7 +8,7 @@ import numpy as np
 
 from relu_lit._checks import Floats, Integers
 from relu_lit._jit import jit
-from relu_lit._quadrature import NormalRule, normal_panels
+from relu_lit._quadrature import NormalRule, normal_nodes, normal_panels
 from relu_lit.algorithms import Rule
 from relu_lit.labels import Link
 
@@ -49,9 +49,8 @@ def _gauss_rules(order: int) -> tuple[Floats, Floats]:
         before, now = now, after / link
         jacobi[:, k + 1 : k + 2, k] = link
     points, vectors = np.linalg.eigh(jacobi)
-    whole = np.polynomial.hermite_e.hermegauss(order)
     halves = np.stack([points, total * vectors[:, 0] ** 2], axis=1)
-    return np.array([whole[0], whole[1] / whole[1].sum()]), halves
+    return normal_nodes(order), halves
 
 
 def make(labels: Link, scale: float, σ: float, linear: bool) -> Nodes:

@@ -7,14 +7,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 
 from relu_lit._checks import Floats
 from relu_lit._engine.nodes import Nodes
+from relu_lit._quadrature import normal_nodes
 from relu_lit.features import relu
 from relu_lit.theory.learning_curves import Directions, lengths
 
-NORMAL = hermegauss(8)[0], hermegauss(8)[1] / math.sqrt(2 * math.pi)
+NORMAL = normal_nodes(8)
 PLACES = np.sinh(np.linspace(-3.3, 3.3, 121))  # of the chain, in standard deviations
 LARGE_KICK = 0.003  # a γλ below this leaves the law normal
 MEMORY = 3  # a run with less λ·Σγ than this remembers its first kicks, which were different
@@ -29,7 +29,7 @@ class Law(NamedTuple):
     across: float
     wobble: float  # the standard deviation across, as a share of the mean
     tied: float = 0.0  # the share of ``across`` that follows the squared deviation along
-    shape: tuple[Floats, Floats] = NORMAL  # deviations along, of variance 1, and their chances
+    shape: Floats = NORMAL  # deviations along, of variance 1, and their chances
 
     def student(self, ξ: Floats, gamma: Floats | float = 1.0) -> tuple[Floats, Floats]:
         across = self.across * ((1 - self.tied) * gamma + self.tied * ξ**2)
@@ -72,7 +72,7 @@ def _kicks(law: Law, teacher: float, grid: Nodes) -> Floats:
     return np.array([np.sum(squares * factor) for factor in (1, z**2 - 1, g**2 - 1)])
 
 
-def _settled_shape(law: Law, teacher: float, grid: Nodes, γλ: float) -> tuple[Floats, Floats]:
+def _settled_shape(law: Law, teacher: float, grid: Nodes, γλ: float) -> Floats:
     """The stationary law of one coordinate that lies along the teacher, as a Markov chain."""
     (x, y), count = law.student(PLACES), len(PLACES)
     r, z, _, weights = _residuals(teacher + x, y, grid)
@@ -87,7 +87,7 @@ def _settled_shape(law: Law, teacher: float, grid: Nodes, γλ: float) -> tuple[
     chances = np.linalg.matrix_power(moves, 4096)[count // 2]
     ξ = PLACES - chances @ PLACES
     variance = chances @ ξ**2  # without noise, the chain may shrink to a point
-    return (ξ / math.sqrt(variance), chances) if variance > 0.1 else NORMAL
+    return np.array([ξ / math.sqrt(variance), chances]) if variance > 0.1 else NORMAL
 
 
 def after_kicks(plain: Law, space: Directions, grid: Nodes, steps: Floats, γ: Floats) -> Law:

@@ -8,12 +8,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 
 from relu_lit._checks import Floats
 from relu_lit._engine import nodes
 from relu_lit._engine.nodes import Nodes
 from relu_lit._jit import jit
+from relu_lit._quadrature import normal_nodes
 from relu_lit.algorithms import Rule
 
 CHANGE = 0.18  # the most that one stretch may change the error, as a logarithm
@@ -21,7 +21,7 @@ MOST_STRETCHES = 20_000
 UNSTABLE = 1e16  # an error that has grown by this factor has diverged
 WIDE = 0.2  # a spread along the teacher beyond this share of the student takes more nodes
 
-_TWO, _SIX = (np.column_stack(hermegauss(n)) / [1, math.sqrt(2 * math.pi)] for n in (2, 6))
+_TWO, _SIX = (normal_nodes(order).T.copy() for order in (2, 6))
 
 Means = tuple[float, ...]
 

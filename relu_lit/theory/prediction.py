@@ -218,8 +218,10 @@ class Predictor:
                 pace = advance(self.compiled, state, self.space, self.grid, γ, steps, paces[k])
                 if not np.isfinite(state).all():
                     return Estimate(np.inf, False)
-                paces[k] = pace or paces[k]
-                restless |= set() if pace else {γ[0]}
+                if pace:
+                    paces[k] = pace
+                else:
+                    restless.add(γ[0])
             if len(weights) > 1:
                 states, weights, paces = self._merged(states, weights, paces)
         risks = np.array([self._risk(state, run) for state in states])

@@ -54,7 +54,7 @@ def test_it_is_within_a_tenth_of_a_simulation(case):
 
 @pytest.mark.parametrize(("length", "stepsize"), [(0.7, 0.3), (1.3, 0.45)])
 def test_glmtron_under_rare_large_kicks(length, stepsize):
-    """Independent normal directions would be a third too high here."""
+    """Independent normal directions would be 70% and 30% too high here."""
     features, teacher = rl.Gaussian([0.55, 0.3, 0.15]), np.array([1.0, -0.7, 0.5])
     teacher *= length / np.sqrt(features.squared_norm(teacher))
     problem = rl.Problem(features, teacher, 0.05, labels=rl.labels.corrupted(3.0, 2.0))
