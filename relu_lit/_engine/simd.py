@@ -170,6 +170,8 @@ def each_lane(typing: Any, rule: Any, predictions: Any, label: Any) -> Any:
             pull = context.get_function(rule, scalar)(builder, (builder.load(lane), values[2]))
             builder.store(pull, lane)
             last = builder.block
+        # On Intel it would use half-width registers, and reading two halves as one pack stalls.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
         # A loop this short would be unrolled before the vectoriser saw it.
         module = builder.module
         hints = ir.MDValue(module, [], str(len(module.metadata)))
