@@ -88,11 +88,14 @@ def verified(model: Model, run: Run, grid: Floats | None = None) -> tuple[float,
     quick = cache(partial(model.quick, run))
     best = scanned(quick, model.problem, run.n, rounds=6) if grid is None else best_of(quick, grid)
     found = model.estimate(run, best)
-    if abs(found.risk - quick(best)) <= 0.02 * found.risk + model.resolution(run):
+    allowed = np.clip(found.error, 0.02 * found.risk, 0.06 * found.risk) + model.resolution(run)
+    if abs(found.risk - quick(best)) <= allowed:
         return best, found
 
     @cache
     def risk(stepsize: float) -> float:
+        if quick(stepsize) > 1e3 * (found.risk + model.scale**2):  # even a typical run blows up
+            return np.inf
         return (found if stepsize == best else model.estimate(run, stepsize, patience=0.05)).risk
 
     # The quick prediction may have missed the valley altogether, so look widely first.

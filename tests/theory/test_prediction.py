@@ -125,7 +125,8 @@ def test_the_noise_floor_at_a_small_constant_stepsize(law, n):
     problem = rl.Problem(law([0.8, 0.2]), [1.0, -1.0], 0.3)
     found = rl.predict(problem, [0.5, -0.5], n, 1e-3, schedule="constant").squeeze()
     assert (abs(found - 1e-3 * 0.09 / 2 * np.array([1, 0.5])) <= found.error + 1e-3 * found).all()
-    assert (found.error <= 0.15 * found).all()  # what a hard case aims at
+    assert (found.error <= 0.1 * found).all()
+    assert found.values == pytest.approx(1e-3 * 0.09 / 2 * np.array([1, 0.5]), rel=0.02)
 
 
 @pytest.mark.slow
@@ -162,7 +163,7 @@ def test_a_shape_goes_on_where_its_steps_can_no_longer_be_listed(law):
     found = rl.predict(problem, [0.5], 10**14, 0.1, "glmtron", schedule=falling)
     expected = 0.1 * 0.09 * math.sqrt(math.pi / (0.1 * 10**14 / 2)) / 4
     assert abs(found - expected) <= min(found.error, 0.03 * expected)
-    assert found.error <= 0.15 * expected  # what a hard case aims at
+    assert found.error <= 0.1 * expected
 
 
 @pytest.mark.slow
@@ -253,7 +254,22 @@ def test_a_first_grid_that_fails_is_refined():
 
 
 @pytest.mark.slow
-def test_pooled_directions_through_a_spell_of_instability():
+@pytest.mark.parametrize("average", [False, 0.05])
+def test_pooled_directions_through_a_spell_of_instability(average):
     problem = rl.Problem(rl.Gaussian(np.full(250, 1 / 250)), np.ones(250), 0.1)
     arguments = problem, rl.RandomStart(1), 4000, 2.3, "sgd"
-    assert_matches_simulation(*arguments, runs=200, most=0.2, schedule="warmup_stable_decay")
+    options = {"schedule": "warmup_stable_decay", "average": average}
+    assert_matches_simulation(*arguments, runs=200, most=0.2, **options)
+
+
+@pytest.mark.slow
+def test_a_smooth_neuron_is_scored_on_a_fair_share_of_the_particles():
+    problem = rl.Problem(rl.Gaussian([0.6, 0.4]), [1.0, -1.0], 0.1, activation=activations.gelu)
+    assert_matches_simulation(problem, [-1, 1], 300, 0.5, "sgd", runs=4000, most=0.15)
+
+
+@pytest.mark.slow
+def test_a_jump_that_only_rare_coordinates_reach_is_found():
+    teacher = np.r_[np.zeros(9), 1.0]
+    problem = rl.Problem(rl.Bernoulli(rl.power_law(10, 0.1)), teacher, labels=np.sign)
+    assert_matches_simulation(problem, 0, 1000, 0.11, hinge, runs=2000)

@@ -10,15 +10,14 @@ from relu_lit.labels import evaluate
 from relu_lit.problems import Problem
 from relu_lit.risks.quadrature import normal_nodes, normal_panels
 from relu_lit.starts import RandomStart
+from relu_lit.theory.prediction import jumps
 from relu_lit.theory.prediction.chains import backwards, grid
-from relu_lit.theory.prediction.jumps import largest_jump, whole_runs
 from relu_lit.theory.prediction.model import Estimate, Model, Run
 from relu_lit.theory.prediction.moments import Quadrature
 
 BATCH = 1024  # coordinates whose grids are held at once
 POOL = 0.2  # coordinates this close, in logarithms, share a chain; each finer level halves it
 GOAL, LEVELS = 0.015, 6
-STEPS, FEWEST_RUNS, MOST_RUNS = 10**8, 400, 20_000  # of whole runs
 STARTS = np.array([-7, -4, -2, -1, -0.3, -0.05, 0, 0.05, 0.3, 1, 2, 4, 7])  # ends of panels
 
 
@@ -43,32 +42,17 @@ class OnBernoulli(Model):
 
     @cached_property
     def _jump(self) -> float:
-        commonest = self._labels[np.argsort(-self.problem.spectrum)[:8]].ravel()
-        return largest_jump(self.rules[0], self.scale * np.geomspace(1e-3, 30, 400), commonest)
+        return jumps.largest(self, self._labels)
 
     def checked(self, run: Run, stepsize: float, patience: float) -> Estimate:
-        """A rule that jumps needs whole runs, unless the noise blurs its steps."""
         found = self._refined(run, stepsize, patience)
         if not self._jump or found.risk == np.inf:
             return found
-        whole, pieces = self.problem, run.pieces(stepsize, 0.01)
-        runs = min(STEPS // (run.n + 20 * whole.d), MOST_RUNS)
-        if runs < FEWEST_RUNS:
-            blurred = self._jump * max(pieces[-1, 1], pieces[:, 1].max() / 10) <= self.σ
-            return Estimate(found.risk, 2 * found.error if blurred else np.nan)
-        runs, rng = max(int(patience * runs), FEWEST_RUNS), np.random.default_rng(0)
-        W = np.zeros((runs, whole.d))
-        W += (
-            self.w0.std * rng.standard_normal(W.shape)
-            if isinstance(self.w0, RandomStart)
-            else self.w0
-        )
-        worst = whole.excess_risk(W).mean()
-        ends = whole_runs(self.rules[0], W, whole.spectrum, self._labels, self.σ, pieces, rng)
-        mean = (risks := whole.excess_risk(ends)).mean()
-        # Only runs too rare to be seen could raise the mean towards the grid's.
-        unseen = min(5 * max(worst, risks.max()) / runs, max(found.risk + found.error - mean, 0))
-        return Estimate(mean, 3 * risks.std() / runs**0.5 + unseen + 0.003 * mean + self.floor)
+        pieces = run.pieces(stepsize, 0.01)
+        if runs := jumps.affordable_runs(run.n, self.problem.d, patience):
+            return jumps.by_whole_runs(self, self._labels, pieces, runs, found.risk + found.error)
+        blurred = self._jump * max(pieces[-1, 1], pieces[:, 1].max() / 10) <= self.σ
+        return Estimate(found.risk, 2 * found.error if blurred else np.nan)
 
     def _refined(self, run: Run, stepsize: float, patience: float) -> Estimate:
         rough = np.unique(self._coordinates[2])

@@ -27,10 +27,10 @@ def _rest(rule: Rule, residual: Rule, table: Table, w: complex) -> complex:
     """Where the mean step leads from w = along + i·across, whatever the spectrum."""
     for _ in range(400):
         f = forces(rule, residual, table, w.real, abs(w.imag))
-        step = f.μ * w + f.ν
-        step *= 0.5 / max(abs(f.μ), abs(f.slope), abs(step / w), 1e-300)
+        step, near = f.μ * w + f.ν, max(abs(w), 0.01 * table.unit)  # a steady push may cross 0
+        step *= 0.5 / max(abs(f.μ), abs(f.slope), abs(step) / near, 1e-300)
         w += step
-        if not abs(step) > 1e-3 * min(abs(w), table.unit) or abs(w) < 1e-3 * table.unit:
+        if not abs(step) > 1e-4 * table.unit:
             break
     return w
 
@@ -78,20 +78,28 @@ class OnGaussian(Model):
         if value == np.inf:
             diverges = self._follow(run, stepsize, COARSE, 16).mean == np.inf
             return Estimate(np.inf, np.inf if diverges else np.nan)
+        found, work = self._confirmed(run, stepsize, value) if self._one_basin else (None, 0.0)
+        found = found or self._by_particles(run, stepsize, value, work, patience)
+        return found if found.error <= proved.error else proved
+
+    def _confirmed(self, run: Run, stepsize: float, value: float) -> tuple[Estimate | None, float]:
+        """The recursion's value with an error, if particles bear it out, and their work."""
         # The recursion in the particles' strides shows what those cost. Both methods read one
         # table and pool alike, so a rougher table and wider pools must judge those.
         coarse, rough = (self.quick(run, stepsize, COARSE, rough) for rough in (False, True))
-        each, work, doubt = 32, 0.0, abs(coarse - value) / 2 + abs(coarse - rough) + floor
-        while self._one_basin and doubt <= 0.03 * value + 2 * floor and work < GOALS[-1][0]:
+        floor, each, work, excused = self.resolution(run), 32, 0.0, False
+        doubt = abs(coarse - value) / 2 + abs(coarse - rough) + floor
+        while doubt <= 0.03 * value + 2 * floor and work < GOALS[-1][0]:
             mean, noise, cost, exact = self._follow(run, stepsize, COARSE, each)
-            gap, work = abs(mean - (value if exact else coarse)), work + cost
-            if not gap <= 2 * noise + 0.005 * value + floor:
-                break
-            if self._will_do(run, found := Estimate(value, gap + STUDENT * noise + doubt), work):
-                return found
-            each *= 3
-        found = self._by_particles(run, stepsize, value, max(each, 96), work, patience)
-        return found if found.error <= proved.error else proved
+            gap, work, each = abs(mean - (value if exact else coarse)), work + cost, 3 * each
+            excess = gap - 0.005 * value - floor
+            if not excess <= 2 * noise:
+                if excused or not excess <= 3 * noise:
+                    break
+                excused = True  # once, it may be chance
+            elif self._will_do(run, found := Estimate(value, gap + STUDENT * noise + doubt), work):
+                return found, work
+        return None, work
 
     def _proved(self, run: Run, stepsize: float, value: float) -> Estimate:
         """The value's distance from the far end of the tight bracket, where there is one."""
@@ -105,10 +113,10 @@ class OnGaussian(Model):
         return Estimate(value, max(band.upper.item() - value, value - band.lower.item()))
 
     def _by_particles(
-        self, run: Run, stepsize: float, typical: float, each: int, work: float, patience: float
+        self, run: Run, stepsize: float, typical: float, work: float, patience: float
     ) -> Estimate:
         """Compare strides of two lengths, then shorten them or add particles, as the gap asks."""
-        share = COARSE / 4
+        share, each = COARSE / 4, 96
         while True:
             fine = self._follow(run, stepsize, share, each)
             other = fine if fine.exact else self._follow(run, stepsize, 4 * share, each, True)

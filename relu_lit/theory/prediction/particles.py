@@ -19,8 +19,9 @@ from relu_lit.theory.prediction.table import Table, forces
 
 ISLANDS = 16  # independent groups, whose spread gives the standard error
 POOL = 2**15  # normal draws, of which a sample's features are a slice
+SCORED = 48  # particles of an island, where each risk takes a double integral
 RAREST = 1e-9  # runs with about this chance still get particles of their own
-MOST_WORK = 2e10  # in about nanoseconds, but counted and not timed, so that results repeat
+MOST_WORK = 1.5e10  # in about nanoseconds, but counted and not timed, so that results repeat
 
 
 class Outcome(NamedTuple):
@@ -122,15 +123,19 @@ def _move(
     return rates
 
 
+def _distances(W: Floats, space: Space) -> Floats:
+    return np.sum((planes(W, space.u).T - space.best) ** 2, axis=1) + space.floor
+
+
 def _resampled(
-    weights: Floats, distances: Floats, rng: np.random.Generator
-) -> tuple[Integers, Floats] | None:
+    W: Floats, weights: Floats, distances: Floats, each: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
     """Share out each island's particles by chance, by risk, and by how rarely a run lags so far.
 
     A clone's weight is divided among its copies, so no mean changes in expectation.
     """
-    each, order = weights.shape[1], np.argsort(-distances)
-    order += each * np.arange(ISLANDS)[:, None]
+    old, order = weights, np.argsort(-distances.reshape(ISLANDS, -1))
+    order += weights.shape[1] * np.arange(ISLANDS)[:, None]
     weights, distances = weights.ravel()[order], distances.ravel()[order]
     rarity = 1 / (np.cumsum(weights, axis=1) + RAREST)
     claims = [weights * factor for factor in (1, distances, rarity)]
@@ -138,11 +143,11 @@ def _resampled(
         share * claim / claim.sum(axis=1, keepdims=True)
         for share, claim in zip((0.45, 0.4, 0.15), claims, strict=True)
     )
-    if np.max(copies) < 3:  # nobody stands out, and resampling would only add noise
-        return None
+    if np.max(copies) < 3 and each == old.shape[1]:
+        return W, old  # nobody stands out, and resampling would only add noise
     edges = np.minimum(np.cumsum(copies, axis=1) + rng.uniform(0.001, 1, (ISLANDS, 1)), each)
     kept = np.repeat(np.arange(order.size), np.diff(edges.astype(int), prepend=0).ravel())
-    return order.ravel()[kept], (weights / copies).ravel()[kept].reshape(ISLANDS, each)
+    return W[order.ravel()[kept]], (weights / copies).ravel()[kept].reshape(ISLANDS, each)
 
 
 def follow(
@@ -155,7 +160,7 @@ def follow(
     lengths = np.sqrt(space.variance * rng.chisquare(space.pooled, (count, d)) / space.pooled)
     W[:, 0] = space.mean + lengths * rng.choice([-1, 1], (count, d))
     weights, pieces = np.full((ISLANDS, each), 1 / each), pieces.copy()
-    clock, rate, before, work, exact = 0.0, 0.5, 0.0, 0.0, space.pooled.max() == 1
+    clock, rate, before, work, exact = 0.0, 0.5, 0.0, 0.0, True
     while pieces[-1, 0] > 0:
         plan, clock = _plan(pieces, clock, space.λ.max() * rate, share)
         z, noise = rng.standard_normal((2, len(plan), count))
@@ -164,19 +169,23 @@ def follow(
         y = evaluate(model.problem.labels, space.teacher * z) + model.σ * noise
         draws, most = (pool, rng.integers(POOL, size=z.shape), z, y), strides.most_change(share)
         rates = _move(*model.rules, table, space, W, plan, draws, most / rate, heat)
-        distances = np.sum((planes(W[:, 0], space.u).T - space.best) ** 2, axis=1) + space.floor
+        distances = _distances(W[:, 0], space)
         if not distances.max() < strides.DIVERGED * space.floor:
             return Outcome(np.inf, np.inf, work, False)
         after, rate = np.average(distances, weights=weights.ravel()), max(np.median(rates), 1e-100)
         clock = strides.slowed_clock(clock, before or after, after, len(plan), share)
-        before, exact = after, exact and plan[:, 0].max() == 1
-        work += 2e5 + count * np.sum(np.where(plan[:, 0] > 1, 270 + 3 * W[0].size, 100 + d))
+        real = (plan[:, 0] == 1) & (space.pooled.max() == 1)
+        before, exact = after, exact and bool(real.all())
+        work += 2e5 + count * np.sum(np.where(real, 100 + d, 270 + 3 * W[0].size))
         if work > MOST_WORK:
             return Outcome(np.nan, np.nan, work, False)
-        if pieces[-1, 0] and (chosen := _resampled(weights, distances.reshape(ISLANDS, -1), rng)):
-            W, weights = W[chosen[0]], chosen[1]
-    risks = model.problem.risks.excess_at(*planes(W[:, -1], space.u))
-    totals = np.sum(weights * risks.reshape(ISLANDS, each), axis=1)
+        if pieces[-1, 0]:
+            W, weights = _resampled(W, weights, distances, each, rng)
+    risks = model.problem.risks
+    if each > SCORED and not (risks.rectified or risks.closed_form):
+        W, weights = _resampled(W, weights, _distances(W[:, -1], space), SCORED, rng)
+    scores = risks.excess_at(*planes(W[:, -1], space.u))
+    totals = np.sum(weights * scores.reshape(ISLANDS, -1), axis=1)
     mean = totals.sum() / weights.sum()
     misses = (totals - mean * weights.sum(axis=1)) / (mean or 1.0)
     return Outcome(mean, mean * misses.std(ddof=1) * ISLANDS**0.5 / weights.sum(), work, exact)
