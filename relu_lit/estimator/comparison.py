@@ -8,10 +8,9 @@ import pandas as pd
 from sklearn.linear_model import RidgeCV
 
 from relu_lit.estimator import DeadNeuronWarning, GLMTronRegressor
+from relu_lit.estimator._tuning import RIDGE_PENALTIES
 from relu_lit.estimator.sample import Sample
 from relu_lit.labels import relu
-
-RIDGE_PENALTIES = np.logspace(-6, 6, 49)
 
 
 def fit_ridge(sample: Sample) -> RidgeCV:
