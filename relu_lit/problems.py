@@ -1,5 +1,6 @@
 """A regression problem: a feature law, a neuron, a teacher and label noise."""
 
+import hashlib
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,6 @@ from numpy.typing import ArrayLike
 from relu_lit import activations
 from relu_lit._support import checks
 from relu_lit._support.checks import Floats
-from relu_lit._support.results import digest
 from relu_lit.activations import Activation, check_activation
 from relu_lit.features import Bernoulli, Features, Gaussian, Sampled
 from relu_lit.labels import RELU, Labels, Link, evaluate, relu
@@ -217,6 +217,12 @@ class Problem(checks.Fixed):
         if weights.shape[-1:] != (self.d,):
             raise ValueError(f"w must have shape (..., {self.d}), got {weights.shape}")
         return weights
+
+
+def digest(*numbers: Any) -> str:
+    """A short name for these arrays."""
+    parts = (repr(np.shape(each)).encode() + np.asarray(each, float).tobytes() for each in numbers)
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
 
 
 def _sound(risk: Floats) -> Floats:

@@ -16,9 +16,9 @@ from relu_lit._engine import parallel, streams
 from relu_lit._engine.study import Study
 from relu_lit._support import checks, resources
 from relu_lit._support.checks import Floats, Integers
-from relu_lit._support.results import provenance, size_axis
 from relu_lit.algorithms import Rule, Update, by_name
 from relu_lit.problems import Problem, check_problem
+from relu_lit.results import provenance, size_axis
 from relu_lit.schedules import STEP_DECAY, Schedule
 from relu_lit.starts import Start, check_start
 from relu_lit.training import GROWTH, DivergenceWarning, divergence_hint
@@ -161,7 +161,7 @@ def _run(
     coords: dict[str, Any] = {"algorithm": list(named), "n": size_axis(ns)}
     coords |= {"stepsize": study.stepsizes, "run": np.arange(runs)}
     options = {"seed": study.seed, "average": study.average, "horizon": horizon}
-    attrs = provenance("simulated", problem, study.start, schedules.resolve(schedule), **options)
+    attrs = provenance("simulated", problem, study.start, schedule, **options)
     if not study.scored:
         coords |= {"coordinate": np.arange(problem.d)}
         return xr.DataArray(values, coords, list(coords), "weights", attrs)

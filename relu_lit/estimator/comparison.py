@@ -3,7 +3,6 @@
 import warnings
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.linear_model import RidgeCV
 

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from relu_lit._support import checks
 from relu_lit._support.checks import Floats
 from relu_lit._support.progress import progress_bar
-from relu_lit._support.results import provenance, size_axis
 from relu_lit.problems import Problem
-from relu_lit.schedules import STEP_DECAY, Schedule, resolve
+from relu_lit.results import provenance, size_axis
+from relu_lit.schedules import STEP_DECAY, Schedule
 from relu_lit.starts import Start
 from relu_lit.theory.prediction.model import Estimate, Model, Run
 from relu_lit.theory.prediction.predictor import BAR, Rules, models, warn_of_unknowns
@@ -42,7 +42,7 @@ def tune(
     0.35 8e-05
     """
     ns, average = checks.sizes(sizes), checks.fraction("average", average)
-    named, schedule = models(problem, w0, algorithms), resolve(schedule)
+    named = models(problem, w0, algorithms)
     results, dims = np.empty((3, len(named), len(ns))), ("algorithm", "n")
     with progress_bar("tune" + BAR, results[0].size) as show:
         for done, (k, row) in enumerate(np.ndindex(results[0].shape), 1):
@@ -73,10 +73,8 @@ def _zoomed(cost: Cost, best: float, factor: float, rounds: int) -> float:
 
 def scanned(cost: Cost, problem: Problem, n: int, rounds: int) -> float:
     """Scan from past the edge of stability to a stepsize that barely moves, then zoom in."""
-    cost, scan = (
-        cache(cost),
-        16 / problem.spectrum.sum() * 0.25 ** np.arange(n.bit_length() // 2 + 6),
-    )
+    cost = cache(cost)
+    scan = 16 / problem.spectrum.sum() * 0.25 ** np.arange(n.bit_length() // 2 + 6)
     best = best_of(cost, scan)
     if best == scan[-1]:  # the start is so good that it is best to stay there
         best = best_of(cost, scan[-1] * 1e-4 ** np.arange(20))
@@ -102,6 +100,6 @@ def verified(model: Model, run: Run, grid: Floats | None = None) -> tuple[float,
     better = best_of(risk, best * 3.0 ** np.array([0, -1, 1, -2, 2]) if grid is None else grid)
     better = _zoomed(risk, better, 3**0.5, 3) if grid is None else better
     checked = found if better == best else model.estimate(run, better)
-    return (
-        (best, found) if found.risk < checked.risk or np.isnan(checked.risk) else (better, checked)
-    )
+    if found.risk < checked.risk or np.isnan(checked.risk):
+        return best, found
+    return better, checked

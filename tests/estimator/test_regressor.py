@@ -95,6 +95,12 @@ def test_within_five_percent_of_clipped_ridge(name):
     assert ours <= 1.05 * theirs
 
 
+def test_a_small_table_that_never_turns_the_neuron_off_gets_the_penalty_of_ridge():
+    X, y = real_table("longley")
+    ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-6, 6, 49))).fit(X, y)
+    assert GLMTronRegressor().fit(X, y).predict(X) == pytest.approx(ridge.predict(X), rel=1e-8)
+
+
 def test_a_decaying_spectrum_is_learned_from_fewer_rows_than_columns():
     problem = rl.Problem(rl.Gaussian(rl.power_law(400, 2.0)), 1 / np.arange(1, 401), 0.1)
     model = fitted(*problem.sample(150, np.random.default_rng(0)), fit_intercept=False)

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from relu_lit import schedules
 from relu_lit._support import checks
 from relu_lit._support.checks import Floats
-from relu_lit._support.results import provenance, size_axis
 from relu_lit.problems import Problem, check_covered, check_relu
+from relu_lit.results import provenance, size_axis
 from relu_lit.schedules import Phases
 from relu_lit.starts import Start, square
 from relu_lit.theory.certificate import tight_bracket
@@ -116,5 +116,5 @@ def certify(
     return xr.Dataset(
         {name: (("n", "stepsize"), values) for name, values in bounds.items()},
         {"n": size_axis(ns), "stepsize": steps},
-        provenance("certified", problem, w0, schedules.resolve(schedule), **options),
+        provenance("certified", problem, w0, schedule, **options),
     )

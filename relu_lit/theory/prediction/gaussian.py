@@ -71,7 +71,7 @@ class OnGaussian(Model):
         return float(chances @ self.problem.risks.excess_at(*students))
 
     def checked(self, run: Run, stepsize: float, patience: float) -> Estimate:
-        value, floor = self.quick(run, stepsize, FINE), self.resolution(run)
+        value = self.quick(run, stepsize, FINE)
         proved = Estimate(value, 0.0) if self._stuck else self._proved(run, stepsize, value)
         if self._will_do(run, proved, 0):
             return proved

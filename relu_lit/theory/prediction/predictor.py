@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from relu_lit._support import checks
 from relu_lit._support.progress import progress_bar
-from relu_lit._support.results import provenance, size_axis
 from relu_lit.algorithms import Rule, by_name
 from relu_lit.features import Gaussian
 from relu_lit.problems import Problem, check_problem
-from relu_lit.schedules import STEP_DECAY, Schedule, resolve
+from relu_lit.results import provenance, size_axis
+from relu_lit.schedules import STEP_DECAY, Schedule
 from relu_lit.starts import Start
 from relu_lit.theory.prediction.bernoulli import OnBernoulli
 from relu_lit.theory.prediction.gaussian import OnGaussian
@@ -61,7 +61,7 @@ def predict(
     """
     ns, steps = checks.sizes(sizes), checks.stepsizes(stepsizes)
     average, horizon = checks.fraction("average", average), checks.horizon(horizon, ns)
-    named, schedule = models(problem, w0, algorithms), resolve(schedule)
+    named = models(problem, w0, algorithms)
     results = np.empty((len(named), len(ns), len(steps), 2))
     with progress_bar("predict" + BAR, results[..., 0].size) as show:
         for done, (k, row, column) in enumerate(np.ndindex(results.shape[:3]), 1):

@@ -1,28 +1,21 @@
 """What every labelled result carries: its sizes, and how it was made, in types fit for netCDF."""
 
 import dataclasses
-import hashlib
 import re
 from functools import cache
 from importlib import metadata
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from relu_lit._support.checks import Integers
+from relu_lit.problems import Problem, digest
+from relu_lit.schedules import Schedule, resolve
+from relu_lit.starts import Start
 
 LARGEST_INTEGER = 2**31 - 1  # of netCDF 3, which is all that SciPy writes
 
 _release = cache(metadata.version)
-
-
-def digest(*numbers: Any) -> str:
-    """A short name for these arrays."""
-    content = (
-        repr(np.shape(each)).encode() + np.asarray(each, float).tobytes() for each in numbers
-    )
-    return hashlib.sha256(b"".join(content)).hexdigest()[:12]
 
 
 def size_axis(sizes: Integers) -> xr.Variable:
@@ -31,9 +24,11 @@ def size_axis(sizes: Integers) -> xr.Variable:
     )
 
 
-def provenance(method: str, problem: Any, w0: Any, schedule: Any, **options: Any) -> dict[str, Any]:
+def provenance(
+    method: str, problem: Problem, w0: Start, schedule: Schedule, **options: Any
+) -> dict[str, Any]:
     """Options that are None are left out."""
-    name = getattr(schedule, "__name__", None) or str(schedule)
+    name = getattr(resolve(schedule), "__name__", None) or str(resolve(schedule))
     described = {
         "method": method,
         "problem": repr(problem),
