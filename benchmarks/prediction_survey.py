@@ -163,7 +163,7 @@ def report(frame: pd.DataFrame) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.prediction_survey", description=__doc__)
     parser.add_argument("--settings", type=int, default=324)
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028)
     parser.add_argument("--write", action="store_true")
     options, rows = parser.parse_args(), []
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):

@@ -89,12 +89,12 @@ class _Folds:
             yield Trial(design, lift, labels, alpha, W.mean(axis=0), losses, own.sum())
 
     def best(self, lift: float, labels: Floats) -> Trial:
-        """The penalty of least error, or else ridge regression's if the folds cannot tell."""
+        """The penalty of least error. A neuron that is mostly on has ridge's if that is as good."""
         trials, errors = [], []
         for trial in self.walk(lift, labels, self.path):
             trials.append(trial)
             errors.append(trial.losses.sum())
-            interpolates = trial.own < 1e-4 * np.median(self.held @ trial.losses)
+            interpolates = trial.own < 1e-4 * len(self.held) * np.median(self.held @ trial.losses)
             if errors[-1] > 2 * min(errors) or interpolates:
                 break
         # If rows well outnumber the weights, an exact fit is no accident, whatever one fold says.
@@ -104,7 +104,7 @@ class _Folds:
         # A gain below one row's share of the error is no reason to lower the penalty.
         enough = least * (1 + 1 / len(labels)) + 1e-28 * self.say @ self.y**2
         k = int(np.argmax(np.array(errors) <= enough))
-        if self._ridge_penalty:
+        if np.mean(self.Z @ trials[k].w > lift) > 1 / 2 and self._ridge_penalty:
             near = min(trials, key=lambda each: abs(np.log(each.alpha / self._ridge_penalty)))
             (usual,) = self.walk(lift, labels, [self._ridge_penalty], near.w)
             gains = usual.losses - trials[np.argmin(errors)].losses

@@ -1,5 +1,6 @@
 """The best stepsize, by the prediction."""
 
+import math
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 
@@ -90,16 +91,23 @@ def verified(model: Model, run: Run, grid: Floats | None = None) -> tuple[float,
     if abs(found.risk - quick(best)) <= allowed:
         return best, found
 
-    @cache
+    seen = {best: found.risk}
+
     def risk(stepsize: float) -> float:
-        if quick(stepsize) > 1e3 * (found.risk + model.scale**2):  # even a typical run blows up
+        if quick(stepsize) > 1e3 * (quick(best) + model.scale**2):  # even a typical run blows up
             return np.inf
-        return (found if stepsize == best else model.estimate(run, stepsize, patience=0.05)).risk
+        stepsize = next((each for each in seen if math.isclose(each, stepsize)), stepsize)
+        if stepsize not in seen:
+            seen[stepsize] = model.estimate(run, stepsize, patience=0.05).risk
+        return seen[stepsize]
 
     # The quick prediction may have missed the valley altogether, so look widely first.
     better = best_of(risk, best * 3.0 ** np.array([0, -1, 1, -2, 2]) if grid is None else grid)
-    better = _zoomed(risk, better, 3**0.5, 3) if grid is None else better
-    checked = found if better == best else model.estimate(run, better)
-    if found.risk < checked.risk or np.isnan(checked.risk):
-        return best, found
-    return better, checked
+    if grid is None:
+        _zoomed(risk, better, 3**0.5, 3)
+    # With more patience a winner may turn out unknown, and then the next best has its turn.
+    for better in sorted((each for each in seen if seen[each] < np.inf), key=seen.__getitem__):
+        checked = found if better == best else model.estimate(run, better)
+        if np.isfinite(checked.risk):
+            return (best, found) if found.risk < checked.risk else (better, checked)
+    return best, found

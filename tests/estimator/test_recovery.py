@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 
 from relu_lit.estimator import GLMTronRegressor, _fitting
@@ -193,3 +194,14 @@ def test_noise_on_the_silent_doses_needs_no_penalty(seed):
     clean = 4 * np.maximum(X[:, 0] - 3, 0)
     y = clean + 0.3 * np.random.default_rng(seed).normal(size=2500)
     assert GLMTronRegressor(alpha=0).fit(X, y).score(X, clean) > 0.99
+
+
+def test_ridge_does_not_choose_the_penalty_of_a_neuron_that_is_mostly_off(rng):
+    """A line explains little here, so ridge's penalty is several times too large."""
+    ours, ridges = [], []
+    for _ in range(20):
+        X = rng.standard_normal((40, 3))
+        y = relu(X[:, 0] - 1.1) + 0.02 * rng.standard_normal(40)
+        ours.append(GLMTronRegressor().fit(X, y).alpha_)
+        ridges.append(RidgeCV(np.logspace(-6, 6, 49)).fit(X / X.std(axis=0), y).alpha_)
+    assert np.median(ours) < np.median(ridges) / 3

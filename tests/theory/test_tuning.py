@@ -62,3 +62,13 @@ def test_a_stepsize_far_beyond_the_grid_does_not_win():
     best = rl.tune(problem, 0, 300, sign).stepsize.item()
     means = rl.simulate(problem, 0, 300, best * np.array([1, 0.5, 2]), sign, 4000).mean("run")
     assert means.argmin(...)["stepsize"] == 0
+
+
+@pytest.mark.slow
+def test_a_winner_whose_risk_is_unknown_gives_way_to_the_next():
+    """The quick prediction's best stepsize is at the edge of stability."""
+    leaky = rl.Rule(lambda p, y: (y - max(p, 0.0)) * (1.0 if p > 0 else 0.1), name="leaky")
+    given = rl.Problem(rl.Gaussian([1.0, 0.2]), [1.0, 1.0], 0.3), [-3, -3], 100
+    best = rl.tune(*given, leaky)
+    least = rl.simulate(*given, [0.4, 0.5, 0.6], leaky, runs=20_000).mean("run").min()
+    assert best.risk - best.error <= least and best.error <= 0.15 * best.risk
