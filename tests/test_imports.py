@@ -14,7 +14,7 @@ PACKAGE = Path(relu_lit.__file__).parent
 # A module may import from its own floor, and from those below. Any not listed is on the ground.
 FLOORS = [
     ["features", "labels", "activations", "spectra", "starts", "schedules"],
-    ["risks", "problems", "algorithms"],
+    ["risks", "problems", "results", "algorithms"],
     ["_engine"],
     ["theory", "simulation", "training"],
     ["estimator", "datasets"],
