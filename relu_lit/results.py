@@ -28,7 +28,8 @@ def provenance(
     method: str, problem: Problem, w0: Start, schedule: Schedule, **options: Any
 ) -> dict[str, Any]:
     """Options that are None are left out."""
-    name = getattr(resolve(schedule), "__name__", None) or str(resolve(schedule))
+    schedule = resolve(schedule)
+    name = getattr(schedule, "__name__", None) or str(schedule)
     described = {
         "method": method,
         "problem": repr(problem),

@@ -125,7 +125,7 @@ def test_the_noise_floor_at_a_small_constant_stepsize(law, n):
     problem = rl.Problem(law([0.8, 0.2]), [1.0, -1.0], 0.3)
     found = rl.predict(problem, [0.5, -0.5], n, 1e-3, schedule="constant").squeeze()
     assert (abs(found - 1e-3 * 0.09 / 2 * np.array([1, 0.5])) <= found.error + 1e-3 * found).all()
-    assert (found.error <= 0.1 * found).all()
+    assert (found.error < 0.1 * found).all()
     assert found.values == pytest.approx(1e-3 * 0.09 / 2 * np.array([1, 0.5]), rel=0.02)
 
 

@@ -45,6 +45,7 @@ class OnBernoulli(Model):
         return jumps.largest(self, self._labels)
 
     def checked(self, run: Run, stepsize: float, patience: float) -> Estimate:
+        """A rule that jumps needs whole runs, unless the noise blurs its steps."""
         found = self._refined(run, stepsize, patience)
         if not self._jump or found.risk == np.inf:
             return found
