@@ -13,7 +13,7 @@ import numpy as np
 from relu_lit._engine.study import Budget, Study
 from relu_lit._engine.worker import carry_out
 from relu_lit._support.checks import Floats
-from relu_lit._support.progress import progress_bar
+from relu_lit._support.progress import FORECAST, progress_bar
 
 THREAD_SECONDS = 0.002  # less work than this does not pay for a thread
 TASK_SECONDS = 0.1  # less work than this does not pay for a task of its own
@@ -30,7 +30,7 @@ def run_here(study: Study, workers: int) -> Floats:
     workers = min(workers, study.runs, int(seconds / THREAD_SECONDS))
     if workers <= 1:
         tally = _Tally(study)
-        with progress_bar() as show:
+        with progress_bar(f"simulate {FORECAST}") as show:
             return carry_out(study, range(study.runs), lambda examples: show(tally.add(examples)))
 
     tasks_per_thread = min(MOST_TASKS_PER_THREAD, 1 + int(seconds / workers / TASK_SECONDS))
@@ -87,7 +87,7 @@ def _gather(study: Study, executor: Executor, tasks: int, pickled: bytes | None 
     pending: dict[Future[Floats], range] = {}
     finished: SimpleQueue[Future[Floats]] = SimpleQueue()
     try:
-        with progress_bar() as show:
+        with progress_bar(f"simulate {FORECAST}") as show:
             for first, stop in pairwise(edges):
                 future = executor.submit(task, range(first, stop))
                 pending[future] = range(first, stop)

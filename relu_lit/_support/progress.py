@@ -10,7 +10,7 @@ from typing import Any
 DELAY_SECONDS = 1.0  # a quicker call shows nothing
 REFRESH_SECONDS = 0.2
 COLUMNS = 60
-_LAYOUT = "simulate {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+FORECAST = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"  # a layout, for steps of equal length
 
 
 def in_live_notebook() -> bool:
@@ -71,7 +71,7 @@ def _line() -> _TerminalLine | _NotebookLine | None:
 
 
 @contextmanager
-def progress_bar(layout: str = _LAYOUT, total: float = 1) -> Iterator[Callable[[float], None]]:
+def progress_bar(layout: str, total: float = 1) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with how much of ``total`` is done. The bar is erased at the end.
 
     ``layout`` is a ``bar_format`` of tqdm's.

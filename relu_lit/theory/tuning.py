@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from relu_lit._support import checks
 from relu_lit._support.checks import Floats
-from relu_lit._support.progress import progress_bar
+from relu_lit._support.progress import FORECAST, progress_bar
 from relu_lit.options import RunOptions
 from relu_lit.problems import Problem, check_covered
 from relu_lit.results import provenance, size_axis
@@ -20,7 +20,6 @@ from relu_lit.schedules import STEP_DECAY, Schedule
 from relu_lit.starts import Start
 from relu_lit.theory import stepsize_search
 from relu_lit.theory.prediction.calls import (
-    BAR,
     PredictionWarning,
     Rules,
     predictors_for,
@@ -94,7 +93,7 @@ def tune(
     stepsizes = np.empty((len(predictors), len(ns)))
     risks = np.empty_like(stepsizes)
     errors = np.empty_like(stepsizes)
-    with progress_bar("tune" + BAR, stepsizes.size) as show:
+    with progress_bar(f"tune {FORECAST}", stepsizes.size) as show:
         for done, place in enumerate(np.ndindex(stepsizes.shape)):
             algorithm, size = place
             found = tuned(predictors[algorithm], int(ns[size]), None, partial(show, done))

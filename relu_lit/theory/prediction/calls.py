@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from relu_lit._support import checks
-from relu_lit._support.progress import progress_bar
+from relu_lit._support.progress import FORECAST, progress_bar
 from relu_lit.algorithms import Rule, by_name
 from relu_lit.features import Bernoulli, Features, Gaussian
 from relu_lit.options import RunOptions
@@ -26,8 +26,6 @@ PREDICTORS: dict[type[Features], type[Predictor]] = {
     Gaussian: GaussianPredictor,
     Bernoulli: BernoulliPredictor,
 }
-
-BAR = " {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
 
 class PredictionWarning(RuntimeWarning):
@@ -82,7 +80,7 @@ def predict(
 
     risks = np.empty((len(predictors), len(ns), len(γ0s)))
     errors = np.empty_like(risks)
-    with progress_bar("predict" + BAR, risks.size) as show:
+    with progress_bar(f"predict {FORECAST}", risks.size) as show:
         for done, place in enumerate(np.ndindex(risks.shape), start=1):
             algorithm, size, stepsize = place
             found = predictors[algorithm].estimate(int(ns[size]), float(γ0s[stepsize]))

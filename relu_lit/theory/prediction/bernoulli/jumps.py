@@ -18,6 +18,8 @@ STEPS_PER_COORDINATE = 20  # what it costs to start and score a coordinate
 
 PROBED_LABELS = 32  # of the commonest coordinates, and as many again from the range of the rest
 _HALVINGS = 10  # they leave a thousandth of a smooth change, and the whole of a jump
+_KEPT_BY_A_JUMP = 0.1  # of the first half's change; that lies far from both of those
+_ROUNDING = 1e-6  # a change below this share of the mean may be the quadrature's own
 
 
 def largest_jump(noisy: NoisyRule, λ: Floats, labels: Floats, scale: float) -> float:
@@ -34,9 +36,8 @@ def _largest_jump(noisy: NoisyRule, sizes: Floats, labels: Floats) -> float:
     for y in labels:
         for j in range(len(sizes) - 1):
             for sign in (1.0, -1.0):
-                largest = max(
-                    largest, _jump_between(noisy, sign * sizes[j], sign * sizes[j + 1], y)
-                )
+                jump = _jump_between(noisy, sign * sizes[j], sign * sizes[j + 1], y)
+                largest = max(largest, jump)
     return largest
 
 
@@ -58,9 +59,8 @@ def _jump_between(noisy: NoisyRule, low: float, high: float, y: float) -> float:
         if halvings == 0:
             first_change = abs(at_high - at_low)
     change = abs(at_high - at_low)
-    rounding = 1e-6 * abs(at_low)
-    # By now a smooth change has fallen 500 times, and a jump not at all. A tenth lies between.
-    return change if change > first_change / 10 + rounding else 0.0
+    is_jump = change > _KEPT_BY_A_JUMP * first_change + _ROUNDING * abs(at_low)
+    return change if is_jump else 0.0
 
 
 def affordable_runs(steps: int, coordinates: int, effort: float) -> int:

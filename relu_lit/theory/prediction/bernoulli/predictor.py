@@ -1,7 +1,7 @@
 """A value and its error on Bernoulli features: the chains' sum, refined until two levels agree."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,9 +30,9 @@ from relu_lit.theory.prediction.noise import NoisyRule
 from relu_lit.theory.prediction.pieces import Pieces, is_averaged
 from relu_lit.theory.prediction.predictor import INFINITE, UNKNOWN, Estimate, Predictor
 
-LEVELS = 6  # the last has ten times the nodes of the first
 GOAL = 0.015  # refining stops once the gaps between levels add up to this share of the risk
-MOST_REFINED = 6000  # pools at level 0's cost; each level costs about four times the one before
+LEVEL_COST = 4  # a pool costs about this many times as much as it did at the level before
+MOST_REFINED = 6000  # pools at level 0's cost, which bounds the work of each later level
 CHAINS_AT_ONCE = 1024  # whose grids are held together
 
 # The error is twice the last gap, which holds if a level leaves at most ⅔ of the error before it.
@@ -49,8 +49,21 @@ DEEPEST = 1e-12
 LEAST_DETAIL = 1e-60  # of the optimum, which keeps the grid clear of the nodes beside 0
 DEEP_EDGES = np.geomspace(DEEPEST, 0.01, 21)
 
+NEGLIGIBLE_OPTIMUM = 1e-6  # of a coordinate's size; a smaller optimum needs no nodes of its own
+# A grid reaches this many times as far as a coordinate's size plus a few of its largest hits. No
+# stable run gets there.
+REACH = 4
+HITS_IN_REACH = 3
+
+STANDARD_ERRORS = (
+    3  # of the mean of whole runs; a normal law needs 2.58 for 99%, and theirs is skew
+)
 UNSEEN_RUNS = 5  # a kind of run that was never drawn has, at 99%, a chance below this over the runs
 BLURRED = 0.05  # of a jump; if the mean over the label noise keeps more of it, it is not blurred
+# A jump leaves runs on a lattice whose spacing is γ times the jump. The noise must blur that of the
+# last steps. Later steps wash out most of the earlier ones', so this share of the largest will do.
+LARGEST_LATTICE = 0.1
+JUMP_FACTOR = 2  # on the grid's error, since both of its levels smooth the lattice away alike
 
 
 class Level(NamedTuple):
@@ -61,10 +74,20 @@ class Level(NamedTuple):
     order: int  # nodes on a panel, over the label noise and over a random start
     timing: Timing
 
-    @classmethod
-    def number(cls, k: int) -> "Level":
-        """A cubic's error falls as the fourth power of its spacing, so that shrinks more slowly."""
-        return cls(0.2 / 2**k, 0.65 / 1.6**k, 3 + k, Timing(0.5 / 1.6**k, 12 * 2**k))
+
+# Level 0 is about the coarsest that can guide a search. Each level then halves the pools, so that
+# it only ever splits them, and halves the strides. A cubic's error falls as the fourth power of the
+# spacing, so the grid may shrink more slowly. The last one has ten times the nodes of the first.
+GRID_REFINEMENT = 1.6
+LEVELS = [
+    Level(
+        pool_width=0.2 / 2**k,
+        spacing=0.65 / GRID_REFINEMENT**k,
+        order=3 + k,
+        timing=Timing(share=0.5 / GRID_REFINEMENT**k, strides=12 * 2**k),
+    )
+    for k in range(6)
+]
 
 
 class Shares(NamedTuple):
@@ -90,16 +113,16 @@ class BernoulliPredictor(Predictor):
         # A coordinate keeps its first risk if it is unseen, or starts where the rule is silent.
         moves = seen.spectrum > 0
         if seen.start_std == 0:
-            moves &= (
-                pull_sizes(self.noisy_rule(Level.number(0).order), seen.start_mean, labels) != 0
-            )
+            moves &= pull_sizes(self.noisy_rule(LEVELS[0].order), seen.start_mean, labels) != 0
         moving = np.flatnonzero(moves)
         first_weights = np.pad(seen.start_mean, (0, problem.d - options.model_size))
         self._fixed_risk = float(np.delete(problem.risks.excess_terms(first_weights), moving).sum())
 
         self._moving = coordinates.take(moving)
-        self._pools = self._moving.pool_numbers(Level.number(0).pool_width)
+        self._pools = self._moving.pool_numbers(LEVELS[0].pool_width)
         self._all_pools = np.unique(self._pools)
+        # A search comes back to a stepsize with more effort, and its first levels are the same.
+        self._solved = lru_cache(maxsize=64)(self._solve)
 
     def floor(self) -> float:
         at_zero = self.problem.risks.excess_terms(np.zeros(self.problem.d))
@@ -108,33 +131,32 @@ class BernoulliPredictor(Predictor):
     def quick(self, n: int, stepsize: float) -> float:
         if len(self._pools) == 0:
             return self._fixed_risk
-        shares = self._pool_shares(self.pieces(n, stepsize), self._all_pools, Level.number(0))
+        shares = self._pool_shares(n, stepsize, self._all_pools, LEVELS[0])
         return self._fixed_risk + float(abs(shares.risk).sum())  # a failed grid can give below 0
 
     def checked(self, n: int, stepsize: float, effort: float) -> Estimate:
         if len(self._pools) == 0:
             return Estimate(self._fixed_risk, self.resolution)
-        pieces = self.pieces(n, stepsize)
-        found = self._refined(pieces, effort)
+        found = self._refined(n, stepsize, effort)
         if self._jump == 0 or found.risk == np.inf:
             return found
 
         runs = jumps.affordable_runs(self.options.steps(n), len(self._pools), effort)
         if runs:
             return self._by_whole_runs(n, stepsize, runs, found)
-        # The noise must blur the lattice of the last steps, and nearly that of the largest ones.
-        γ = max(pieces["stepsize"][-1], pieces["stepsize"].max() / 10)
-        if self.σ >= γ * self._jump and self._jump_is_blurred:
-            return Estimate(found.risk, 2 * found.error)
+        stepsizes = self.pieces(n, stepsize)["stepsize"]
+        lattice = self._jump * max(stepsizes[-1], LARGEST_LATTICE * stepsizes.max())
+        if self.σ >= lattice and self._jump_is_blurred:
+            return Estimate(found.risk, JUMP_FACTOR * found.error)
         return UNKNOWN
 
-    def _refined(self, pieces: Pieces, effort: float) -> Estimate:
+    def _refined(self, n: int, stepsize: float, effort: float) -> Estimate:
         """Solve every pool at two levels, and go on with those whose two values differ most."""
         unsettled = self._all_pools
-        risks, doubts = self._pool_shares(pieces, unsettled, Level.number(0))
+        risks, doubts = self._pool_shares(n, stepsize, unsettled, LEVELS[0])
         gaps = np.zeros_like(risks)
-        for k in range(1, LEVELS):
-            finer = self._pool_shares(pieces, unsettled, Level.number(k))
+        for k, level in enumerate(LEVELS[1:], start=1):
+            finer = self._pool_shares(n, stepsize, unsettled, level)
             if np.any((finer.risk == np.inf) & (risks[unsettled] == np.inf)):
                 return INFINITE
             gap = abs(finer.risk - risks[unsettled])
@@ -147,7 +169,7 @@ class BernoulliPredictor(Predictor):
                 break
             # Pools below this gap add up to at most half of the goal.
             negligible = GOAL * abs(risk) / (2 * np.count_nonzero(gaps) + 1)
-            worst = np.argsort(-gaps)[: int(effort * MOST_REFINED) // 4**k]
+            worst = np.argsort(-gaps)[: int(effort * MOST_REFINED) // LEVEL_COST**k]
             unsettled = worst[gaps[worst] > negligible]
             if len(unsettled) == 0:
                 break
@@ -155,9 +177,15 @@ class BernoulliPredictor(Predictor):
         error = GAP_FACTOR * gaps.sum() + SHAPE_FACTOR * doubts.sum() + LEAST_ERROR * risk
         return Estimate(risk, error + self.resolution)
 
-    def _pool_shares(self, pieces: Pieces, pools: Integers, level: Level) -> Shares:
-        """The shares of these pools of level 0. At a later level, each is split into finer ones."""
-        members = np.flatnonzero(np.isin(self._pools, pools))
+    def _pool_shares(self, n: int, stepsize: float, pools: Integers, level: Level) -> Shares:
+        """The shares of these pools of level 0, in new arrays."""
+        solved = self._solved(n, stepsize, frozenset(pools.tolist()), level)
+        return Shares(solved.risk[pools], solved.shape_doubt[pools])
+
+    def _solve(self, n: int, stepsize: float, pools: frozenset[int], level: Level) -> Shares:
+        """Shares by pool number. At a later level, each of these pools is split into finer ones."""
+        pieces = self.pieces(n, stepsize)
+        members = np.flatnonzero(np.isin(self._pools, list(pools)))
         coordinates = self._moving.take(members)
         finer_pools = coordinates.pool_numbers(level.pool_width)
         λ = pool_means(finer_pools, coordinates.λ)
@@ -168,8 +196,7 @@ class BernoulliPredictor(Predictor):
         for first in range(0, len(λ), CHAINS_AT_ONCE):
             some = slice(first, first + CHAINS_AT_ONCE)
             each[:, some] = self._chain_shares(pieces, λ[some], w_star[some], start[some], level)
-        sums = (np.bincount(self._pools[members], row[finer_pools]) for row in each)
-        return Shares(*(row[pools].astype(float) for row in sums))
+        return Shares(*(np.bincount(self._pools[members], row[finer_pools]) for row in each))
 
     @np.errstate(all="ignore")  # a chain that diverges gives inf
     def _chain_shares(
@@ -239,10 +266,10 @@ class BernoulliPredictor(Predictor):
     ) -> list[Floats]:
         """A grid for each coordinate. ``slow`` marks those that leave 0 slowly."""
         hits = largest_γ * pull_sizes(noisy, sizes, coordinates.labels)
-        reaches = 4 * (sizes + 3 * np.nan_to_num(hits, posinf=0.0))  # far beyond any stable run
+        reaches = REACH * (sizes + HITS_IN_REACH * np.nan_to_num(hits, posinf=0.0))
         overshoots = largest_γ * pull_sizes(noisy, reaches, coordinates.labels) > reaches
-        # An optimum that is as good as 0 needs no nodes of its own.
-        optima = np.where(abs(coordinates.optimum) > 1e-6 * sizes, abs(coordinates.optimum), sizes)
+        optima = abs(coordinates.optimum)
+        optima = np.where(optima > NEGLIGIBLE_OPTIMUM * sizes, optima, sizes)
         starts = abs(coordinates.start) + self.seen.start_std
 
         grids = []
@@ -265,7 +292,7 @@ class BernoulliPredictor(Predictor):
     @cached_property
     def _jump_is_blurred(self) -> bool:
         """The label noise blurs a jump in the residual, but not one in p alone, such as a gate."""
-        return self._largest_jump(self.noisy_rule(Level.number(1).order)) < BLURRED * self._jump
+        return self._largest_jump(self.noisy_rule(LEVELS[1].order)) < BLURRED * self._jump
 
     def _largest_jump(self, noisy: NoisyRule) -> float:
         return jumps.largest_jump(noisy, self._moving.λ, self._moving.labels, self.scale)
@@ -288,7 +315,8 @@ class BernoulliPredictor(Predictor):
         # Runs too rare to be drawn could raise the mean, but not above the grid's, which has them.
         of_rare_runs = UNSEEN_RUNS * max(first_risk, risks.max()) / runs
         of_rare_runs = np.fmin(of_rare_runs, np.maximum(on_grid.risk + on_grid.error - mean, 0))
-        error = 3 * risks.std() / math.sqrt(runs) + of_rare_runs + LEAST_ERROR * mean
+        of_sampling = STANDARD_ERRORS * risks.std() / math.sqrt(runs)
+        error = of_sampling + of_rare_runs + LEAST_ERROR * mean
         return Estimate(mean, error + self.resolution)
 
     def _problem_of(self, λ: Floats, w_star: Floats) -> Problem:
