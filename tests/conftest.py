@@ -1,20 +1,15 @@
+import atexit
 import gc
 import os
+import sys
 import tempfile
-import warnings
-from contextlib import suppress
 from pathlib import Path
 
-import nbformat
 import pytest
-from IPython.core.compilerop import CachingCompiler
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
 
 from relu_lit.publish.execution import LESS_GC
-from relu_lit.report import Chapter
-from relu_lit.report import chapter as chapter_module
-from relu_lit.report.claims import ClaimFailed
-from relu_lit.simulation import DivergenceWarning
-from relu_lit.theory.prediction import PredictionWarning
 
 # nbval compares no image, and `make book` has drawn them all. A command's kernels are left alone.
 KERNEL_START = f"""{LESS_GC}
@@ -46,48 +41,10 @@ def pytest_collection_finish():
 
 
 @pytest.fixture
-def run_notebook(monkeypatch):
-    """Runs a notebook's cells in this process, which is far quicker than a kernel for each case.
-
-    Returns its claims and its text. ``keep_going`` collects failures too, ``edit`` changes each
-    cell's code, and ``until`` names the heading at which to stop.
-    """
-    shown = []
-    monkeypatch.setattr(chapter_module, "display", lambda data, **_: shown.append(data))
-
-    def run(path, *, keep_going=False, draw=False, edit=str, until=None, **parameters):
-        shown.clear()
-        with monkeypatch.context() as patch, warnings.catch_warnings():
-            warnings.simplefilter("error")
-            warnings.simplefilter("ignore", DivergenceWarning)
-            warnings.simplefilter("ignore", PredictionWarning)
-            warnings.simplefilter("ignore", ResourceWarning)  # from other tests' garbage
-            patch.setattr(chapter_module, "picture", laid_out if draw else lambda *_: ({}, {}))
-            for name in ("claim", "check") if keep_going else ():
-                patch.setattr(Chapter, name, tolerant(getattr(Chapter, name)))
-            namespace = {}
-            for cell in nbformat.read(path, 4).cells:
-                if until and f"# {until}" in cell.source:
-                    break
-                if cell.cell_type == "code":
-                    code = edit(cell.source)
-                    exec(compile(code, CachingCompiler().cache(code), "exec"), namespace)
-                    if "parameters" in cell.metadata.get("tags", []):
-                        namespace |= {k: v for k, v in parameters.items() if k in namespace}
-        text = "\n".join(output.get("text/markdown", "") for output in shown)
-        return namespace["chapter"].claims, text
-
-    return run
-
-
-def laid_out(plot, name, alt):
-    plot.figure.draw_without_rendering()
-    return {}, {}
-
-
-def tolerant(claim):
-    def claim_without_stopping(*arguments, **options):
-        with suppress(ClaimFailed):
-            claim(*arguments, **options)
-
-    return claim_without_stopping
+def shell(monkeypatch):
+    """IPython, in this process."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # a shell replaces it
+    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    yield shell
+    InteractiveShell.clear_instance()
+    atexit.unregister(shell.atexit_operations)  # each would collect garbage as pytest ends

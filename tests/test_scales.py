@@ -1,5 +1,7 @@
 """Risks scale as the mathematics says, however large or small the teacher."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -56,15 +58,16 @@ def test_labels_in_other_units(law, model, c):
     assert misspecified.limit(scaled) / c == pytest.approx(misspecified.limit(unit))
 
 
+@cache
+def risks_in_units(a, c):
+    problem = rl.Problem(rl.Gaussian(a**2 * SPECTRUM), c / a * TEACHER, 0.3 * c)
+    arguments = problem, c / a * np.array([0.5, -0.5]), 300, 0.2 / a**2
+    results = rl.simulate(*arguments, runs=2), rl.predict(*arguments), rl.certify(*arguments).upper
+    return np.concatenate([np.ravel(result) for result in results]) / c**2
+
+
 @pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=20)
 @given(st.sampled_from([1e-30, 1e-9, 1e9, 1e30]), st.sampled_from([1e-30, 1e-9, 1, 1e9, 1e30]))
 def test_every_route_to_the_risk_in_other_units_of_x_and_y(x_unit, y_unit):
-    def risks(a, c):
-        problem = rl.Problem(rl.Gaussian(a**2 * SPECTRUM), c / a * TEACHER, 0.3 * c)
-        arguments = problem, c / a * np.array([0.5, -0.5]), 300, 0.2 / a**2
-        results = rl.simulate(*arguments, runs=2), rl.predict(*arguments)
-        results += (rl.certify(*arguments).upper,)
-        return np.concatenate([np.ravel(result) for result in results]) / c**2
-
-    assert risks(x_unit, y_unit) == pytest.approx(risks(1, 1), rel=1e-6)
+    assert risks_in_units(x_unit, y_unit) == pytest.approx(risks_in_units(1, 1), rel=1e-6)

@@ -53,17 +53,36 @@ def address(site):
 # Playwright holds the thread's event loop, which other modules need to run notebooks.
 @pytest.fixture(scope="module")
 def browser():
-    try:
-        pdf.check_chromium()
-    except PublishError as missing:
-        pytest.skip(str(missing))
-    with pdf.chromium() as browser:
-        yield browser
+    """Chromium. Without it, the test is skipped."""
+    with ExitStack() as stack:
+        try:
+            chromium = stack.enter_context(pdf.chromium())
+        except PublishError as missing:
+            pytest.skip(str(missing))
+        yield chromium
+
+
+@pytest.fixture(scope="module")
+def window(browser):
+    """A window for each kind of screen. It stays open, since a new one costs half a page's load."""
+
+    @functools.cache
+    def opened(screen, scripts):
+        options = {"java_script_enabled": scripts, "reduced_motion": "reduce"}
+        context = browser.new_context(**SCREENS[screen], **options)
+        context.set_default_timeout(60_000)
+        context.new_page()  # a window closes with its last tab
+        return context
+
+    return opened
 
 
 @pytest.fixture
-def visit(browser, address):
-    """Opens a page. The test then fails on any script error, failed request or outside request."""
+def visit(window, address):
+    """Opens a page in a new tab, which has its own history and its own remembered places.
+
+    The test then fails on any script error, failed request or outside request.
+    """
     faults = []
 
     def refuse(route):
@@ -74,19 +93,12 @@ def visit(browser, address):
         if message.type == "error":
             faults.append(f"console: {message.text} {message.location['url']}")
 
-    with ExitStack() as contexts:
+    with ExitStack() as tabs:
 
         def open_page(name, screen="desktop", scheme="light", *, scripts=True, anchor=""):
-            context = browser.new_context(
-                **SCREENS[screen],
-                color_scheme=scheme,
-                java_script_enabled=scripts,
-                reduced_motion="reduce",
-            )
-            contexts.enter_context(context)
-            context.set_default_timeout(60_000)
-            context.route(lambda url: not url.startswith((address, "file:")), refuse)
-            page = context.new_page()
+            page = tabs.enter_context(window(screen, scripts).new_page())
+            page.emulate_media(color_scheme=scheme)
+            page.route(lambda url: not url.startswith((address, "file:")), refuse)
             page.on("pageerror", lambda error: faults.append(f"script: {error}"))
             page.on("console", on_console)
             url = name.as_uri() if isinstance(name, Path) else f"{address}{name}.html"

@@ -200,32 +200,6 @@ def test_the_front_pages_figure_can_be_dragged(visit):
     expect(figure.locator(".note")).to_have_count(0)
 
 
-CONTRASTS = """(live) => {
-  const pen = document.createElement("canvas").getContext("2d");
-  function light(...layers) {
-    for (const [fillStyle, globalAlpha] of layers)
-      Object.assign(pen, { fillStyle, globalAlpha }).fillRect(0, 0, 1, 1);
-    const pixel = [...pen.getImageData(0, 0, 1, 1).data];
-    const parts = pixel.map((v) => ((v / 255 + 0.055) / 1.055) ** 2.4);
-    return 0.05 + 0.2126 * parts[0] + 0.7152 * parts[1] + 0.0722 * parts[2];
-  }
-  const ground = [getComputedStyle(document.body).backgroundColor, 1];
-  const styles = (kind) => [...live.querySelectorAll(kind)].map((each) => getComputedStyle(each));
-  return [
-    styles(".line").map((s) => light(ground, [s.stroke, +s.strokeOpacity]) / light(ground)),
-    styles("text").map((s) => light([s.fill, 1]) / light(ground)),
-  ].map((ratios) => Math.min(...ratios));
-}"""
-
-
-@pytest.mark.parametrize("chapter", ["problem", "landscape", "well_specified", "sgd_comparison"])
-def test_curves_and_labels_are_legible_in_the_dark(visit, chapter):
-    """The least contrasts of WCAG: 3 for graphics, and 4.5 for text."""
-    for live in visit(f"book/{chapter}", scheme="dark").locator(".live").all():
-        curves, labels = live.evaluate(CONTRASTS)
-        assert curves >= 3 and labels >= 4.5
-
-
 def test_one_run_is_a_run_of_the_simulator(open_figure):
     figure = open_figure("problem", "one-run")
     slide(figure, "first stepsize", 0.05)

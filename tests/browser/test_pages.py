@@ -10,6 +10,7 @@ from relu_lit.publish.source import CHAPTERS
 pytestmark = pytest.mark.slow
 
 FAULTS = Path(__file__).with_name("faults.js").read_text("utf-8")
+CONTRASTS = Path(__file__).with_name("contrasts.js").read_text("utf-8")
 SEPARATION = """() => {
     const light = (rgb) => rgb.match(/[\\d.]+/g).slice(0, 3).reduce((a, b) => a + +b, 0) / 765;
     const text = getComputedStyle(document.querySelector("article h1")).color;
@@ -17,36 +18,61 @@ SEPARATION = """() => {
 }"""
 
 
-def test_page_is_sound_on_a_phone_on_a_desktop_and_on_paper(visit, page_name):
-    page = visit(page_name, "phone", "dark")
-    for scheme, size in [("dark", page.viewport_size), ("light", {"width": 1280, "height": 800})]:
-        page.set_viewport_size(size)
-        page.emulate_media(color_scheme=scheme)
-        page.wait_for_selector(f"html[data-theme={scheme}]")
-        assert page.evaluate(FAULTS) == [], size
-        assert page.evaluate(SEPARATION) * (1 if scheme == "dark" else -1) > 0.6
-    if page_name.removeprefix("book/") in CHAPTERS:
-        page.set_viewport_size({"width": PRINTED_WIDTH, "height": 900})
-        page.emulate_media(media="print")
-        too_wide = page.locator("div.math, .pst-scrollable-table-container").evaluate_all(
-            "all => all.filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.textContent)"
-        )
-        assert too_wide == []
+def test_page_is_sound_on_a_phone_on_a_desktop_and_on_paper(visit, site, page_name):
+    """Typesetting a page takes seconds, so one visit serves all that is asked of every page.
+
+    It is opened from disk, where more can fail than on a server.
+    """
+    page = visit(site / f"{page_name}.html", "phone", "dark")
+    is_lesson = page_name.removeprefix("book/") in CHAPTERS
+    if is_lesson:
+        assert_code_and_a_live_figure_are_unfolded(page)
+    assert_legible_in_the_dark(page)
+    assert page.evaluate(FAULTS) == [], "on a phone"
+
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.emulate_media(color_scheme="light")
+    page.wait_for_selector("html[data-theme=light]")
+    assert page.evaluate(SEPARATION) < -0.6
+    assert page.evaluate(FAULTS) == [], "on a desktop"
+    assert_every_slider_moves_its_figure(page)
+    if is_lesson:
+        assert_it_fits_on_paper(page)
 
 
-@pytest.mark.parametrize("chapter", CHAPTERS)
-def test_a_lesson_shows_its_code_and_a_figure_that_moves(visit, site, chapter):
-    page = visit(site / "book" / f"{chapter}.html")
+def assert_code_and_a_live_figure_are_unfolded(page):
     # A library listing or a cell of the lesson. .o is an operator's colour.
     assert page.locator("article div.highlight:visible:has(pre .o)").count() >= 1
-    figures = page.locator(".live:visible").all()
-    assert figures
-    for figure in figures:
-        for slider in figure.get_by_role("slider").all():
-            before = figure.locator(".panels").inner_html()
+    assert page.locator(".live:visible").count() >= 1
+
+
+def assert_legible_in_the_dark(page):
+    """The least contrasts of WCAG: 3 for graphics, and 4.5 for text."""
+    page.wait_for_selector("html[data-theme=dark]")
+    assert page.evaluate(SEPARATION) > 0.6
+    for figure in page.locator(".live").element_handles():
+        curves, labels = figure.evaluate(CONTRASTS)
+        assert curves >= 3 and labels >= 4.5
+
+
+def assert_every_slider_moves_its_figure(page):
+    # A handle is found once, while a locator would search the long page at every use.
+    for figure in page.locator(".live:visible").element_handles():
+        panels = figure.query_selector(".panels")
+        for slider in figure.query_selector_all("input[type=range]"):
+            before = panels.inner_html()
             slider.press("End" if slider.input_value() == "0" else "Home")
-            assert figure.locator(".panels").inner_html() != before
+            assert panels.inner_html() != before
         assert "NaN" not in figure.inner_html()
+
+
+def assert_it_fits_on_paper(page):
+    page.set_viewport_size({"width": PRINTED_WIDTH, "height": 900})
+    page.emulate_media(media="print")
+    too_wide = page.locator("div.math, .pst-scrollable-table-container").evaluate_all(
+        "all => all.filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.textContent)"
+    )
+    assert too_wide == []
 
 
 def test_the_inspection_finds_each_planted_fault(visit):

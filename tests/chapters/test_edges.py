@@ -4,19 +4,8 @@ import re
 
 import pytest
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("remembering")]
+pytestmark = pytest.mark.slow
 
-CHAPTERS = [
-    "problem",
-    "landscape",
-    "recursions",
-    "well_specified",
-    "misspecified",
-    "sgd_comparison",
-    "learning_curves",
-    "other_neurons",
-    "your_rule",
-]
 SMALL = {"d": 3, "runs": 30, "sizes": [128, 512], "instances": 2, "points": 50, "steps": 2}
 SMALL |= {"dimension": 20}
 EDGES = {
@@ -37,22 +26,66 @@ EDGES = {
 }
 
 
-def cases():
-    """`make test` takes one edge for each chapter, so that it sees every chapter and every edge."""
-    for row, name in enumerate(CHAPTERS):
-        for column, edge in enumerate(EDGES):
-            is_sampled = column == (row + 2) % len(EDGES)
-            yield pytest.param(name, edge, marks=[] if is_sampled else pytest.mark.edges)
+# `make test` sees every chapter and every edge, in pairs that are quick. `make test-edges` sees all.
+SAMPLE = [
+    ("problem", "one dimension, no noise"),
+    ("landscape", "one run of one tiny size"),
+    ("recursions", "diverging"),
+    ("well_specified", "diverging"),
+    ("misspecified", "other choices"),
+    ("sgd_comparison", "one dimension, no noise"),
+    ("learning_curves", "one run of one tiny size"),
+    ("other_neurons", "from zero, N up to 100"),
+    ("your_rule", "from zero, N up to 100"),
+]
+CHAPTERS = [name for name, _ in SAMPLE]
 
 
-@pytest.mark.parametrize(("name", "edge"), list(cases()))
-def test_no_claim_fails(run_chapter, name, edge):
+def parameters_at(name, edge):
     parameters = SMALL | EDGES[edge]
     if name == "learning_curves" and parameters.get("exponent") == 0:
         parameters["exponent"] = 1.1  # its least
-    claims, text = run_chapter(name, draw=True, **parameters)
+    return parameters
+
+
+def shows_nan(text):
+    return bool(re.search(r"\bnan\b", re.sub(r"(?s)````python.*?````", "", text), re.IGNORECASE))
+
+
+@pytest.mark.parametrize(("name", "edge"), SAMPLE)
+def test_no_claim_fails_in_the_cells_that_an_edge_reaches(run_chapter, name, edge):
+    parameters = parameters_at(name, edge)
+    _, text = run_chapter(name, draw=True, varying=parameters, **parameters)
+    assert not shows_nan(text)
+
+
+@pytest.mark.edges
+@pytest.mark.parametrize("edge", EDGES)
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_no_claim_fails(run_chapter, name, edge):
+    claims, text = run_chapter(name, draw=True, **parameters_at(name, edge))
     assert any(claim.verdict == "holds" for claim in claims)
-    assert not re.search(r"\bnan\b", re.sub(r"(?s)````python.*?````", "", text), re.IGNORECASE)
+    assert not shows_nan(text)
+
+
+@pytest.mark.edges
+@pytest.mark.parametrize(("name", "edge"), SAMPLE)
+def test_the_cells_that_are_left_out_show_nothing_new(run_chapter, name, edge):
+    """This checks ``dependencies``. The closing table is dropped, since it counts the claims."""
+    parameters = parameters_at(name, edge)
+
+    def lines(**options):
+        _, text = run_chapter(name, edit=without_verdicts, **options)
+        return set(text.splitlines())
+
+    whole = lines(**parameters)
+    reached = lines(varying=parameters, **parameters)
+    assert reached <= whole
+    assert whole - reached <= lines()
+
+
+def without_verdicts(code):
+    return code.replace("chapter.verdicts()", "")
 
 
 @pytest.mark.parametrize(
@@ -64,7 +97,7 @@ def test_no_claim_fails(run_chapter, name, edge):
     ],
 )
 def test_a_theorem_outside_its_conditions_is_not_tested(run_chapter, parameters, reason):
-    claims, _ = run_chapter("well_specified", until="How large", **SMALL | parameters)
+    claims, _ = run_chapter("well_specified", about=["Theorem 4.5"], **SMALL | parameters)
     claim = next(claim for claim in claims if claim.about == ("Theorem 4.5",))
     assert claim.verdict == "hypotheses not met"
     assert reason in claim.evidence

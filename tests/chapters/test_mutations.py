@@ -75,38 +75,33 @@ def mutated(run_chapter, monkeypatch):
     ids=named,
 )
 def test_the_right_claims_fail(mutated, mutation, name, broken, intact):
-    claims = mutated(mutation, name)
+    claims = mutated(mutation, name, about=broken | intact)
     assert broken <= failures(claims)
     assert intact <= {claim.about[0] for claim in claims} - failures(claims)
 
 
 @pytest.mark.parametrize(
-    ("name", "until", "headline"),
+    ("name", "headline"),
     [
-        ("problem", "A first experiment", "A plain run"),
-        ("problem", "Where the paper stands", "The floor"),
-        ("recursions", "The exact condition", "One coordinate"),
-        ("recursions", "The lemma in the paper", "Stability"),
-        ("well_specified", "The proof for Bernoulli", "The bracket"),
-        ("misspecified", "The signal-to-noise", "Regress and double"),
-        ("sgd_comparison", "To a trillion", "SGD with noise"),
-        ("your_rule", None, "The prediction"),
+        ("problem", "A plain run"),
+        ("problem", "The floor"),
+        ("recursions", "One coordinate"),
+        ("recursions", "Stability"),
+        ("well_specified", "The bracket"),
+        ("misspecified", "Regress and double"),
+        ("sgd_comparison", "SGD with noise"),
+        ("your_rule", "The prediction"),
     ],
 )
-def test_a_lesson_notices_noise_that_is_a_fifth_too_small(mutated, name, until, headline):
-    assert headline in failures(mutated(quieter, name, until=until))
+def test_a_lesson_notices_noise_that_is_a_fifth_too_small(mutated, name, headline):
+    assert headline in failures(mutated(quieter, name, about=[headline]))
 
 
 @pytest.mark.parametrize("mutation", [quieter, lambda _: None], ids=["quieter", "intact"])
 def test_quieter_noise_keeps_the_tight_bracket_from_holding(mutated, mutation):
     """Unseen runs could explain a mean that is too low, so the claim is undecided, not refuted."""
-
-    def edit(code):  # The slow runs take long, and this claim does not depend on them.
-        return "" if "endings" in code or "final_risks" in code or '"laggards"' in code else code
-
-    *_, claim = mutated(
-        mutation, "learning_curves", until="When SGD", edit=edit, dimension=2, runs=1000
-    )
+    options = {"about": ["The tight bracket"], "dimension": 2, "runs": 1000}
+    claim, *_ = mutated(mutation, "learning_curves", **options)
     assert claim.about == ("The tight bracket",)
     assert (claim.verdict == "holds") == (mutation is not quieter)
 
@@ -130,13 +125,7 @@ def test_quieter_noise_keeps_the_tight_bracket_from_holding(mutated, mutation):
     ids=named,
 )
 def test_a_trivial_formula_is_noticed(mutated, mutation, name, headline):
-    after_the_claim = {
-        "well_specified": "The proof for Bernoulli",
-        "misspecified": "Theorem 5.2 with its constants",
-        "sgd_comparison": "To a trillion",
-    }
-    until = after_the_claim.get(name)
-    assert headline in failures(mutated(mutation, name, until=until))
+    assert headline in failures(mutated(mutation, name, about=[headline]))
 
 
 def test_a_failed_claim_stops_the_chapter(run_chapter, monkeypatch):

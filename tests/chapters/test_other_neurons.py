@@ -52,7 +52,6 @@ def test_the_right_claims_fail(run_chapter, monkeypatch, mutation, broken):
 
 
 @pytest.mark.edges
-@pytest.mark.usefixtures("remembering")
 @pytest.mark.parametrize(
     "edge", [{"leak": 0.01, "teacher_size": 100}, {"leak": 1, "teacher_size": 0.01}], ids=str
 )

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("remembering")]
+pytestmark = pytest.mark.slow
 
 SMALL = {"d": 3, "runs": 20, "sizes": [128, 512], "instances": 2, "points": 50, "dimension": 20}
 CHAPTERS = [
@@ -68,13 +68,14 @@ def test_random_settings(run_chapter, number):
     ],
 )
 def test_where_rare_runs_carry_the_mean(run_chapter, name, parameters):
-    claims, _ = run_chapter(name, instances=2, until="Which schedule", **parameters)
+    claims, _ = run_chapter(name, instances=2, varying=parameters, **parameters)
     assert all(claim.expected for claim in claims)
 
 
 def test_a_start_that_hides_the_source_condition_is_named(run_chapter):
-    options = {"until": "Exercises", "runs": 10, "dimension": 2000, "sizes": [10**4, 10**6]}
-    assert "hides the source" in run_chapter("learning_curves", start_std=0.3, **options)[1]
+    parameters = {"start_std": 0.3, "runs": 10, "dimension": 2000, "sizes": [10**4, 10**6]}
+    _, text = run_chapter("learning_curves", varying=["sizes"], **parameters)
+    assert "hides the source" in text
 
 
 @pytest.mark.edges

@@ -1,8 +1,6 @@
 import runpy
 
 import pytest
-from IPython.core.interactiveshell import InteractiveShell
-from traitlets.config import Config
 
 from relu_lit.parameters.accepted import ParameterError, check_together
 from relu_lit.parameters.cell import convert_in_place
@@ -16,11 +14,8 @@ MISSPELLED = "# Parameters\nsize = float('nan')\n"
 
 
 @pytest.fixture
-def session(monkeypatch):
+def session(shell):
     """Runs cells in IPython, and returns its namespace."""
-    monkeypatch.setattr(InteractiveShell, "init_sys_modules", lambda self: None)  # or __main__ goes
-    shell = InteractiveShell(config=Config({"HistoryManager": {"enabled": False}}))
-    monkeypatch.setattr("relu_lit.parameters.cell.get_ipython", lambda: shell)
 
     def run(*cells):
         for cell in cells:

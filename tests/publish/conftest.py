@@ -11,7 +11,7 @@ import subprocess
 import threading
 import time
 import weakref
-from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -25,8 +25,7 @@ from IPython.core.compilerop import CachingCompiler
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 import relu_lit.publish.extension  # noqa: F401 (while the book is still the real one)
-from relu_lit.publish import cli, execution, jobs, pdf, site, source
-from relu_lit.publish.errors import PublishError
+from relu_lit.publish import cli, execution, jobs, site, source
 
 ONE_AT_A_TIME = threading.Lock()
 
@@ -285,14 +284,3 @@ def earlier(tiny):
     Path("out").mkdir()
     Path("out/record.json").write_text("an earlier result", "utf-8")
     return tiny.snapshot()
-
-
-@pytest.fixture
-def browser():
-    """Chromium. Without it, the test is skipped."""
-    with ExitStack() as stack:
-        try:
-            chromium = stack.enter_context(pdf.chromium())
-        except PublishError as missing:
-            pytest.skip(str(missing))
-        yield chromium

@@ -1,13 +1,9 @@
 """A student's copy, run cell by cell in an IPython shell."""
 
-import sys
-
 import nbformat
 import numpy as np
 import pytest
-from IPython.core.interactiveshell import InteractiveShell
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-from traitlets.config import Config
 
 from relu_lit.publish import handout, notebooks
 from relu_lit.publish.errors import PublishError
@@ -50,7 +46,7 @@ def student_cells(solution=SOLUTION):
 
 
 @pytest.fixture
-def run(monkeypatch):
+def run(monkeypatch, shell):
     """Runs cells, and returns what the last of them attached to its output."""
     shown = [{}]
     monkeypatch.setattr(
@@ -58,16 +54,13 @@ def run(monkeypatch):
         lambda data, metadata, raw: shown.append(metadata["relu_lit"]),
     )
     monkeypatch.setattr("warnings.showwarning", None)
-    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # a shell replaces it
-    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
 
     def run_cells(*cells):
         for cell in cells:
             shell.run_cell(cell).raise_error()
         return shown[-1]
 
-    yield run_cells
-    InteractiveShell.clear_instance()
+    return run_cells
 
 
 @pytest.mark.parametrize(

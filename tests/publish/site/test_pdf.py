@@ -1,5 +1,3 @@
-import io
-
 import pytest
 from pypdf import PdfReader
 
@@ -28,20 +26,6 @@ def test_the_pdf_has_every_page_unfolded_and_links_only_within_itself(executed, 
     names = ["Chapter problem", "Chapter landscape", "Ledger"]
     assert "Contents " + " ".join(f"{name} {firsts.index(name) + 1}" for name in names) in text
     assert all(link["/A"]["/URI"].startswith("https://") for link in links if "/A" in link)
-
-
-def test_bookmarks_spell_their_headings_wherever_a_page_breaks(browser):
-    """Each heading starts lower on its page, so one of them is moved to the next."""
-    names = [f"Part {n}" for n in range(12)]
-    pages = (
-        f"<div style='break-before: page; height: {1000 + 12 * n}px'></div><h2>{name}</h2><p>Text"
-        for n, name in enumerate(names)
-    )
-    html = "<style>h2 {break-after: avoid; line-height: 0.8}</style>" + "".join(pages)
-    page = browser.new_page()
-    page.set_content(html + "<h2>Bye</h2><h2>ByeBye</h2>")
-    book = PdfReader(io.BytesIO(pdf.printed(page)))
-    assert [entry.title for entry in book.outline] == [*names, "Bye", "ByeBye"]
 
 
 def titles(outline):
