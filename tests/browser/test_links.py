@@ -25,6 +25,11 @@ def parsed(path):
     return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
 
 
+@functools.cache
+def ids_in(path):
+    return Counter(element["id"] for element in parsed(path).find_all(id=True))
+
+
 def test_no_internal_link_is_broken(site, page_name):
     page = site / f"{page_name}.html"
     elements = parsed(page).select("[href], [src]")
@@ -35,11 +40,11 @@ def test_no_internal_link_is_broken(site, page_name):
         target = (page.parent / unquote(link.path)).resolve() if link.path else page
         assert target.is_file() and target.is_relative_to(site), link.geturl()
         if link.fragment:
-            assert parsed(target).find(id=unquote(link.fragment)), link.geturl()
+            assert unquote(link.fragment) in ids_in(target), link.geturl()
 
 
 def test_ids_are_unique(site, page_name):
-    ids = Counter(element["id"] for element in parsed(site / f"{page_name}.html").select("[id]"))
+    ids = ids_in(site / f"{page_name}.html")
     assert [name for name, count in ids.items() if count > 1] == []
 
 

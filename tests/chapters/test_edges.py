@@ -26,7 +26,7 @@ EDGES = {
 }
 
 
-# `make test` sees every chapter and every edge, in pairs that are quick. `make test-edges` sees all.
+# Quick pairs that have every chapter and every edge. `make test-edges` tries all the pairs.
 SAMPLE = [
     ("problem", "one dimension, no noise"),
     ("landscape", "one run of one tiny size"),

@@ -9,7 +9,7 @@ gives another number than Python for some more. A function goes through these st
    If an equal snapshot has been compiled before, that work is used again.
 3. ``copies`` hands a private copy to numba, so the reader's own objects never change. ``pipeline``
    edits the copy on its way: ``stand_ins`` replace calls that numba lacks, and ``guards`` raise an
-   error where compiled code would silently go wrong.
+   error where compiled code would silently go wrong. ``sums`` lets a sum over a loop be vectorised.
 4. ``trials`` run the compiled copy beside its Python, and refuse it if they differ.
 5. ``compiled`` drives the last two steps, and puts the result into a loop. ``Compiled.into``
    explains how a loop calls it by the name ``rule``.

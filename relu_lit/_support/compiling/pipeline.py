@@ -1,10 +1,11 @@
-"""numba's compiler with three more passes, which put in the stand-ins and the guards.
+"""numba's compiler with more passes, which put in the stand-ins and the guards, and mark sums.
 
 A pass edits numba's intermediate form of a function. That is a set of blocks of statements, in
 which every operation is an assignment of its own: ``g(x) * 2`` becomes ``a = g``, ``b = a(x)``,
 ``c = 2`` and ``d = b * c``.
 """
 
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +17,7 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.typed_passes import NopythonTypeInference
 from numba.core.untyped_passes import InlineClosureLikes
 
-from relu_lit._support.compiling import bytecode, guards
+from relu_lit._support.compiling import bytecode, guards, sums
 from relu_lit._support.compiling.functions import is_jitted, is_vectorised
 from relu_lit._support.compiling.stand_ins import stand_in_for
 
@@ -27,6 +28,7 @@ class Pipeline(CompilerBase):
         passes.add_pass_after(_ReplaceCallees, InlineClosureLikes)
         passes.add_pass_after(_GuardVariables, _ReplaceCallees)
         passes.add_pass_after(_GuardOperations, NopythonTypeInference)
+        passes.add_pass_after(_MarkSums, _GuardOperations)
         passes.finalize()
         return [passes]
 
@@ -193,3 +195,20 @@ def _guarding(expression: Any, scope: Any, state: Any) -> list[Any]:
     state.typemap[calling.target.name] = types.none
     state.calltypes[calling.value] = guard_signature
     return [naming, calling]
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _MarkSums(_Pass):
+    """Let each ``+=`` of two floats be ``sums.add_in_any_order``."""
+
+    _name = "relu_lit_mark_sums"
+
+    def run_pass(self, state: Any) -> bool:
+        if not any(isinstance(argument, types.Array) for argument in state.args):
+            return False  # a function of numbers has no long loop, so it keeps Python's last digits
+        for assignment in _assignments(state.func_ir):
+            expression = assignment.value
+            is_sum = _kind(expression) == "inplace_binop" and expression.fn is operator.iadd
+            if is_sum and state.calltypes[expression].args == (types.float64, types.float64):
+                expression.immutable_fn = sums.add_in_any_order  # what numba calls for a number
+        return True
