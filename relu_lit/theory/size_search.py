@@ -187,7 +187,7 @@ class EstimatedSearch:
 
 
 def _trial(steps: int, stepsize: float, bound: float) -> Trial:
-    return Trial(steps, stepsize, math.inf if math.isnan(bound) else bound)
+    return Trial(steps, float(stepsize), math.inf if math.isnan(bound) else bound)
 
 
 def _best_stepsize(cost: Cost, grid: Floats | None, trace: float, steps: int, rounds: int) -> float:

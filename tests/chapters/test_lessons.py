@@ -70,7 +70,7 @@ def test_editing_the_rule_never_stops_the_chapter(run_chapter, code, said):
             return ""
         return code if source.startswith("def my_rule") else source
 
-    options = {"d": 3, "runs": 10, "sizes": [64, 128], "draw": True}
+    options = {"d": 3, "runs": 10, "sizes": [8, 16], "draw": True}
     claims, text = run_chapter("your_rule", edit=edit, **options)
     assert [claim.verdict for claim in claims] == ["holds", "holds"]
     assert said in re.sub(r"&#(\d+);", lambda found: chr(int(found[1])), text)

@@ -196,7 +196,8 @@ class BernoulliPredictor(Predictor):
         for first in range(0, len(λ), CHAINS_AT_ONCE):
             some = slice(first, first + CHAINS_AT_ONCE)
             each[:, some] = self._chain_shares(pieces, λ[some], w_star[some], start[some], level)
-        return Shares(*(np.bincount(self._pools[members], row[finer_pools]) for row in each))
+        sums = (np.bincount(self._pools[members], row[finer_pools]) for row in each)
+        return Shares(*(row.astype(float) for row in sums))
 
     @np.errstate(all="ignore")  # a chain that diverges gives inf
     def _chain_shares(
