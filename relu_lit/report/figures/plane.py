@@ -20,6 +20,8 @@ ARRIVED = 0.05  # A run that ends this close to the teacher is hidden by its sta
 DECIMALS = 10  # Everything here is of order 1, so later digits are round-off.
 # An arrow is the mean step at a stepsize of 1 / scale, at which neighbours do not overlap.
 ARROWS: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 2.4, "width": 0.008}
+# Arrows fill the whole picture, so each text hides those under it.
+BEHIND_WORDS: dict[str, Any] = {"boxstyle": "round,pad=0.25", "color": "white"}
 
 
 def _grid(count: int, reach: float) -> Floats:
@@ -78,6 +80,8 @@ def mean_fields(problem: Problem, fields: Mapping[str, Callable[[Floats], Floats
     for axes, (name, field) in zip(figure.axes, fields.items(), strict=True):
         steps = field(weights)
         axes.quiver(*weights.T, *steps.T, color=COLOURS[name], **ARROWS)
+        for words in axes.texts:
+            words.set_bbox(BEHIND_WORDS)
         table = pd.DataFrame(np.c_[weights, steps], columns=["w1", "w2", "step 1", "step 2"])
         table.insert(0, "panel", NAMES[name])
         tables.append(table)
