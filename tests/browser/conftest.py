@@ -97,6 +97,7 @@ def visit(window, address):
 
         def open_page(name, screen="desktop", scheme="light", *, scripts=True, anchor=""):
             page = tabs.enter_context(window(screen, scripts).new_page())
+            tabs.callback(page.context.clear_permissions)
             page.emulate_media(color_scheme=scheme)
             page.route(lambda url: not url.startswith((address, "file:")), refuse)
             page.on("pageerror", lambda error: faults.append(f"script: {error}"))

@@ -21,10 +21,10 @@ SEPARATION = """() => {
 def test_page_is_sound_on_a_phone_on_a_desktop_and_on_paper(visit, site, page_name):
     """Typesetting a page takes seconds, so one visit serves all that is asked of every page.
 
-    It is opened from disk, where more can fail than on a server.
+    A lesson is opened from disk, where its figures can fetch nothing. The other pages are served.
     """
-    page = visit(site / f"{page_name}.html", "phone", "dark")
     is_lesson = page_name.removeprefix("book/") in CHAPTERS
+    page = visit(site / f"{page_name}.html" if is_lesson else page_name, "phone", "dark")
     if is_lesson:
         assert_code_and_a_live_figure_are_unfolded(page)
     assert_legible_in_the_dark(page)

@@ -22,7 +22,7 @@ def run_chapter(monkeypatch):
 
     Returns its claims and its text. ``keep_going`` collects failures too, and ``edit`` changes each
     cell's code. Two options leave out the cells that a test does not need: ``varying`` names the
-    values that it changes, and ``about`` the claims that it looks at.
+    parameters whose effect it tests, and ``about`` the claims that it looks at.
     """
     shown = []
     monkeypatch.setattr(chapter_module, "display", lambda data, **_: shown.append(data))
@@ -33,7 +33,11 @@ def run_chapter(monkeypatch):
         cells = [edit(cell.source) for cell in stored]
         if varying or about:
             wanted = dependencies.reached_by(varying, cells)
-            wanted |= dependencies.making_claims(about, stored)
+            assert wanted - dependencies.SET_UP or not varying, f"{varying} reach no cell"
+            for headline in about:
+                making_it = dependencies.making_claim(headline, stored)
+                assert making_it, f"{name} has no claim about {headline}"
+                wanted |= making_it
             cells = dependencies.with_their_inputs(wanted, cells)
 
         shown.clear()

@@ -3,6 +3,9 @@
 Many cells hold a fixed experiment, which nbval has already checked. A rerun with other parameters
 needs only the cells that those parameters reach, and a test of one claim needs only its cell. Both
 also need whatever computes their inputs. ``cells`` is always the code of all the code cells.
+
+This follows names, so it misses an object that is changed through a second name, and draws from a
+generator that is not called ``rng``. `make test-edges` compares its choice with whole chapters.
 """
 
 import ast
@@ -12,50 +15,60 @@ from types import CodeType
 from typing import NamedTuple
 
 SET_UP = {0, 1}  # the parameters and the imports, which always run
-CLAIM = re.compile(r"\*\*[✓✗○△·] .*\n\n(.*?) \([^()]*\)\. ")
+# Nearly every cell calls its methods, but what one cell shows does not change what another does.
+SHOWS_RESULTS = {"chapter"}
+# A stored claim is "**✓ Checked.** Its statement.\n\nLemma 4.2, Lemma B.1 (its form). Evidence."
+CLAIM = re.compile(r"\*\*[✓✗○△·] .*\n\n(?P<headlines>.*?) \([^()]*\)\. ")
 
 
 class Statement(NamedTuple):
     cell: int
     code: str
     reads: set[str]  # the names whose earlier values it uses
-    writes: set[str]  # those that it binds, or changes in place
+    binds: set[str]
+    changes: set[str]  # the names whose objects it changes in place
+
+    @property
+    def writes(self):
+        return self.binds | self.changes
 
 
-def reached_by(names, cells):
-    """The indices of the cells whose results may change with the values of these names."""
-    varying = set(names)
+def reached_by(parameters, cells):
+    """The indices of the cells whose results may change with these parameters."""
+    varying = set(parameters)
     reached = set()
     for statement in statements_of(cells):
         if statement.reads & varying:
             reached.add(statement.cell)
-            varying |= statement.writes - {"chapter"}  # which only shows what it is given
-        else:
-            varying -= statement.writes - set(names)
+            varying |= statement.writes - SHOWS_RESULTS
+        elif statement.cell > 0:  # cell 0 binds the defaults, which a rerun replaces
+            varying -= statement.binds
     return reached
 
 
-def making_claims(headlines, stored_cells):
-    """The indices of the cells whose stored outputs have a claim with one of these headlines."""
-    return {index for index, cell in enumerate(stored_cells) if claimed_in(cell) & set(headlines)}
+def making_claim(headline, stored_cells):
+    """The indices of the cells whose stored outputs have a claim with this headline."""
+    return {index for index, cell in enumerate(stored_cells) if headline in headlines_in(cell)}
 
 
-def claimed_in(cell):
-    """The second paragraph of a claim begins as in "Lemma 4.2, Lemma B.1 (as we sharpen it)"."""
+def headlines_in(cell):
     texts = [output.get("data", {}).get("text/markdown", "") for output in cell.outputs]
-    sources = [found[1] for found in map(CLAIM.match, texts) if found]
-    return {headline for source in sources for headline in source.split(", ")}
+    claims = filter(None, map(CLAIM.match, texts))
+    return {headline for claim in claims for headline in claim["headlines"].split(", ")}
 
 
 def with_their_inputs(wanted, cells):
-    """The code to run: the wanted cells, and of the others only the statements that they need."""
+    """The code to run: the wanted cells, and of the others only the statements that they need.
+
+    It walks backwards, and keeps each statement that writes a name which a kept one reads.
+    """
     whole = wanted | SET_UP | {len(cells) - 1}  # the last one has the table of verdicts
     parts = [[] for _ in cells]
-    missing = set()
+    still_needed = set()
     for statement in reversed(statements_of(cells)):
-        if statement.cell in whole or statement.writes & missing:
+        if statement.cell in whole or statement.writes & still_needed:
             parts[statement.cell].insert(0, statement.code)
-            missing = (missing - statement.writes) | statement.reads
+            still_needed = (still_needed - statement.binds) | statement.reads
     return [code if index in whole else "\n".join(parts[index]) for index, code in enumerate(cells)]
 
 
@@ -64,16 +77,19 @@ def statements_of(cells):
     functions = {}
     for index, code in enumerate(cells):
         for node in ast.parse(code).body:
-            reads, writes = reads_and_bindings(compile(ast.Module([node], []), "", "exec"))
-            changed = changed_in_place(node)
+            reads, binds = reads_and_bindings(compile(ast.Module([node], []), "", "exec"))
+            changes = changed_in_place(node)
             for name in reads & functions.keys():  # a call does whatever its function does
                 reads |= functions[name].reads
-                changed |= functions[name].writes
-            if "globals" in reads:
-                reads = reads.union(*(earlier.writes for earlier in statements))
-            statements.append(Statement(index, ast.unparse(node), reads, writes | changed))
+                changes |= functions[name].changes
+            if "globals" in reads:  # through which it may read anything
+                reads = reads.union(*(earlier.binds for earlier in statements))
+
             if isinstance(node, ast.FunctionDef):
-                functions[node.name] = statements[-1]._replace(writes=changed)
+                functions[node.name] = Statement(index, ast.unparse(node), reads, binds, changes)
+            else:
+                reads |= binds & bound_in_branches(node)  # their earlier values may survive
+            statements.append(Statement(index, ast.unparse(node), reads, binds, changes))
     return statements
 
 
@@ -88,8 +104,15 @@ def reads_and_bindings(code):
         elif instruction.opname == "STORE_NAME":
             bindings.add(value)
         elif isinstance(value, CodeType):
-            reads |= reads_and_bindings(value)[0] - bindings
+            inner_reads, _ = reads_and_bindings(value)
+            reads |= inner_reads - bindings
     return reads, bindings
+
+
+def bound_in_branches(statement):
+    branches = [node for node in ast.walk(statement) if isinstance(node, ast.If)]
+    names = [node for branch in branches for node in ast.walk(branch) if isinstance(node, ast.Name)]
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
 def changed_in_place(statement):
@@ -103,7 +126,7 @@ def changed_in_place(statement):
                 changed.add(first_name(method))
             case ast.Name("rng"):
                 changed.add("rng")
-    return changed - {"chapter"}
+    return changed - SHOWS_RESULTS
 
 
 def first_name(node):

@@ -39,6 +39,7 @@ SAMPLE = [
     ("your_rule", "from zero, N up to 100"),
 ]
 CHAPTERS = [name for name, _ in SAMPLE]
+ONLY_FIXED_CLAIMS = {"problem", "your_rule"}  # there the edges reach only figures and prose
 
 
 def parameters_at(name, edge):
@@ -55,7 +56,8 @@ def shows_nan(text):
 @pytest.mark.parametrize(("name", "edge"), SAMPLE)
 def test_no_claim_fails_in_the_cells_that_an_edge_reaches(run_chapter, name, edge):
     parameters = parameters_at(name, edge)
-    _, text = run_chapter(name, draw=True, varying=parameters, **parameters)
+    claims, text = run_chapter(name, draw=True, varying=parameters, **parameters)
+    assert any(claim.verdict == "holds" for claim in claims) or name in ONLY_FIXED_CLAIMS
     assert not shows_nan(text)
 
 

@@ -69,7 +69,7 @@ def test_random_settings(run_chapter, number):
     ],
 )
 def test_where_rare_runs_carry_the_mean(run_chapter, name, parameters):
-    claims, _ = run_chapter(name, instances=2, varying=parameters, **parameters)
+    claims, _ = run_chapter(name, instances=2, **parameters)
     assert all(claim.expected for claim in claims)
 
 

@@ -43,10 +43,21 @@ def test_only_a_plain_sum_is_reordered():
     """Added in order to the first term, each of the others is lost."""
     x = np.r_[1.0, np.full(D - 1, 1e-16)]
     plain, compensated, rounded, *running = rl.train([x], [2.7], np.zeros(D), 0.1, additions)
-    assert plain == pytest.approx(math.fsum(x), rel=1e-13)
+    assert 1 < plain == pytest.approx(math.fsum(x), rel=1e-13)
     assert compensated == math.fsum(x) > 1
     assert rounded == 3
     assert running == [1.0] * (D - 3)
+
+
+def test_a_rule_adds_in_the_order_of_its_python():
+    @rl.Rule
+    def series(prediction, label):
+        total = label
+        for _ in range(D):
+            total += 1e-16 * label
+        return total
+
+    assert rl.train([[1.0]], [1.0], [0.0], 1.0, series).item() == 1
 
 
 def test_a_step_in_loops_is_glmtron_and_the_same_however_it_is_computed():

@@ -88,6 +88,7 @@ def test_a_plan_allows_for_the_runs_that_escape_late():
     problem = rl.Problem(rl.Gaussian([1.0]), [1.0], 0.1)
     found = rl.plan(problem, [-1.0], 1e-4, algorithm="sgd", stepsizes=0.1)
     assert found.n > 1500  # at 1000 the risk is 8e-3
+    assert type(found.stepsize) is float
     risk = rl.simulate(problem, [-1.0], found.n, 0.1, "sgd", runs=20_000)
     assert risk.mean() < 1e-4 + 3 * risk.std() / 20_000**0.5
 

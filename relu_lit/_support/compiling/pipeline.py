@@ -199,13 +199,14 @@ def _guarding(expression: Any, scope: Any, state: Any) -> list[Any]:
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class _MarkSums(_Pass):
-    """Let each ``+=`` of two floats be ``sums.add_in_any_order``."""
+    """In a function of arrays, let each ``+=`` of two floats be ``sums.add_in_any_order``."""
 
     _name = "relu_lit_mark_sums"
 
     def run_pass(self, state: Any) -> bool:
+        # A function of numbers may sum a series that nearly cancels, and must agree with Python.
         if not any(isinstance(argument, types.Array) for argument in state.args):
-            return False  # a function of numbers has no long loop, so it keeps Python's last digits
+            return False
         for assignment in _assignments(state.func_ir):
             expression = assignment.value
             is_sum = _kind(expression) == "inplace_binop" and expression.fn is operator.iadd

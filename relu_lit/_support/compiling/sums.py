@@ -3,8 +3,11 @@
 In ``total += x[i] * w[i]``, each addition must wait for the one before. Vector code keeps several
 partial sums instead, which rounds differently, so LLVM does that only to additions that are marked.
 We mark each ``+=`` of two floats. LLVM then reorders those that form a plain sum over a loop, whose
-partial totals nothing reads. To rewrite any other formula it would need a second mark, ``nsz``. So
-a compensated sum, or rounding by adding a large number, is still computed as it was written.
+partial totals nothing reads.
+
+LLVM rewrites other formulas only if it may also ignore the sign of 0, which we do not allow. So a
+compensated sum, or rounding by adding a large number, is computed as it was written. That is how
+LLVM behaves and not what it promises, so ``tests/simulation/test_sums.py`` holds it to that.
 """
 
 from typing import Any

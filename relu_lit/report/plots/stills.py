@@ -33,7 +33,7 @@ KEY_SWATCH = 0.75  # An entry of the key needs this much beside its name.
 
 MARKER_POINTS = {"*": 14, "_": 14, "X": 8}  # These shapes are lost at the usual size.
 BAND_OPACITY = 0.22
-BACKGROUND = {"linewidth": 0.7, "alpha": 0.4}  # Words may lie over a curve that has no label.
+BACKGROUND = {"linewidth": 0.7, "alpha": 0.4}  # Words may lie over a line that has no label.
 LABEL_BRIGHTNESS = 0.75  # Amber and sky blue are too pale to read, so labels are darkened.
 MOST_TRIANGLES = 12  # More marks of points beyond the axis would merge into a line.
 
@@ -122,7 +122,7 @@ def _draw_line(axes: Axes, curve: Curve, log: bool) -> None:
         style = {"markersize": 8} | _line_style(look._replace(marker=look.marker or "_"))
     else:
         style = _line_style(look)
-    if not curve.label:
+    if not curve.label and not look.marker:
         style |= BACKGROUND
     axes.plot(curve.arrays["x"], drawable(curve.heights, log), **style)
 

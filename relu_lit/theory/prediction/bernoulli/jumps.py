@@ -18,7 +18,7 @@ STEPS_PER_COORDINATE = 20  # what it costs to start and score a coordinate
 
 PROBED_LABELS = 32  # of the commonest coordinates, and as many again from the range of the rest
 _HALVINGS = 10  # they leave a thousandth of a smooth change, and the whole of a jump
-_KEPT_BY_A_JUMP = 0.1  # of the first half's change; that lies far from both of those
+_KEPT_BY_A_JUMP = 0.1  # of the first half's change, which tells those two cases apart
 _ROUNDING = 1e-6  # a change below this share of the mean may be the quadrature's own
 
 

@@ -33,6 +33,7 @@ from relu_lit.theory.prediction.predictor import INFINITE, UNKNOWN, Estimate, Pr
 GOAL = 0.015  # refining stops once the gaps between levels add up to this share of the risk
 LEVEL_COST = 4  # a pool costs about this many times as much as it did at the level before
 MOST_REFINED = 6000  # pools at level 0's cost, which bounds the work of each later level
+REMEMBERED = 64  # solved levels, which is about as many as the checks of one search need
 CHAINS_AT_ONCE = 1024  # whose grids are held together
 
 # The error is twice the last gap, which holds if a level leaves at most ⅔ of the error before it.
@@ -55,9 +56,7 @@ NEGLIGIBLE_OPTIMUM = 1e-6  # of a coordinate's size; a smaller optimum needs no 
 REACH = 4
 HITS_IN_REACH = 3
 
-STANDARD_ERRORS = (
-    3  # of the mean of whole runs; a normal law needs 2.58 for 99%, and theirs is skew
-)
+STANDARD_ERRORS = 3  # of the mean of whole runs, which is skew; a normal one needs 2.58 for 99%
 UNSEEN_RUNS = 5  # a kind of run that was never drawn has, at 99%, a chance below this over the runs
 BLURRED = 0.05  # of a jump; if the mean over the label noise keeps more of it, it is not blurred
 # A jump leaves runs on a lattice whose spacing is γ times the jump. The noise must blur that of the
@@ -76,8 +75,8 @@ class Level(NamedTuple):
 
 
 # Level 0 is about the coarsest that can guide a search. Each level then halves the pools, so that
-# it only ever splits them, and halves the strides. A cubic's error falls as the fourth power of the
-# spacing, so the grid may shrink more slowly. The last one has ten times the nodes of the first.
+# it only ever splits them, and takes twice as many strides. A cubic's error falls as the fourth
+# power of the spacing, so the grid may shrink more slowly: by a factor of 10 over all the levels.
 GRID_REFINEMENT = 1.6
 LEVELS = [
     Level(
@@ -122,7 +121,7 @@ class BernoulliPredictor(Predictor):
         self._pools = self._moving.pool_numbers(LEVELS[0].pool_width)
         self._all_pools = np.unique(self._pools)
         # A search comes back to a stepsize with more effort, and its first levels are the same.
-        self._solved = lru_cache(maxsize=64)(self._solve)
+        self._solved = lru_cache(maxsize=REMEMBERED)(self._solve)
 
     def floor(self) -> float:
         at_zero = self.problem.risks.excess_terms(np.zeros(self.problem.d))
