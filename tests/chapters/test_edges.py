@@ -34,7 +34,7 @@ SAMPLE = [
     ("well_specified", "diverging"),
     ("misspecified", "other choices"),
     ("sgd_comparison", "one dimension, no noise"),
-    ("learning_curves", "one run of one tiny size"),
+    ("learning_curves", "from zero, N up to 100"),
     ("other_neurons", "from zero, N up to 100"),
     ("your_rule", "from zero, N up to 100"),
 ]

@@ -49,6 +49,27 @@ def test_only_a_plain_sum_is_reordered():
     assert running == [1.0] * (D - 3)
 
 
+def counting_in_a_variable(w, state, x, y, stepsize, t):
+    counter = 0.0
+    for i in range(len(w)):
+        w[i] = np.floor(counter)
+        counter += y
+
+
+def counting_in_the_state(w, state, x, y, stepsize, t):
+    for i in range(len(w)):
+        w[i] = np.floor(state[0, 0])
+        state[0, 0] += y
+
+
+@pytest.mark.parametrize("function", [counting_in_a_variable, counting_in_the_state])
+def test_a_counter_that_its_loop_reads_is_not_turned_into_a_product(function):
+    """Ten tenths add up to just under 1."""
+    w = rl.train([np.zeros(D)], [0.1], np.zeros(D), 0.1, rl.Update(function, slots=1))
+    assert w[10] == 0
+    assert w[1:].tolist() == np.floor(np.cumsum(np.full(D - 1, 0.1))).tolist()
+
+
 def test_a_rule_adds_in_the_order_of_its_python():
     @rl.Rule
     def series(prediction, label):

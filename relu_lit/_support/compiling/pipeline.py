@@ -5,7 +5,6 @@ which every operation is an assignment of its own: ``g(x) * 2`` becomes ``a = g`
 ``c = 2`` and ``d = b * c``.
 """
 
-import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -199,7 +198,7 @@ def _guarding(expression: Any, scope: Any, state: Any) -> list[Any]:
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class _MarkSums(_Pass):
-    """In a function of arrays, let each ``+=`` of two floats be ``sums.add_in_any_order``."""
+    """In a function of arrays, let each plain sum of floats be added in any order."""
 
     _name = "relu_lit_mark_sums"
 
@@ -207,9 +206,7 @@ class _MarkSums(_Pass):
         # A function of numbers may sum a series that nearly cancels, and must agree with Python.
         if not any(isinstance(argument, types.Array) for argument in state.args):
             return False
-        for assignment in _assignments(state.func_ir):
-            expression = assignment.value
-            is_sum = _kind(expression) == "inplace_binop" and expression.fn is operator.iadd
-            if is_sum and state.calltypes[expression].args == (types.float64, types.float64):
-                expression.immutable_fn = sums.add_in_any_order  # what numba calls for a number
+        for addition in sums.plain_sums(state.func_ir.blocks):
+            if state.calltypes[addition].args == (types.float64, types.float64):
+                addition.immutable_fn = sums.add_in_any_order  # what numba calls on numbers
         return True
