@@ -7,17 +7,20 @@ SITE := _build/html/index.html
 SOURCES := $(wildcard index.md _config.yml _toc.yml) $(shell find book relu_lit -type f \
 	! -path '*/.*' ! -path '*/__pycache__/*' ! -name '*[!A-Za-z0-9_.-]*')
 
-.PHONY: book check test test-edges test-seeds test-install lint bench pdf refresh lab
+.PHONY: book check test test-hard test-edges test-seeds test-install lint bench pdf refresh lab
 
 book: $(SITE)
 	@echo "Open $(SITE) in a browser."
 
 check: lint
-	$(BIN)/pytest -m "not slow and not seeds and not edges" $(IN_PARALLEL) -q
+	$(BIN)/pytest -m "not (slow or hard or seeds or edges)" $(IN_PARALLEL) -q
 
 # The browser tests read the site. The slow files come first, so that the workers end together.
 test: $(SITE) $(READY)-dev
 	$(BIN)/pytest --nbval --nbval-current-env $(IN_PARALLEL) --no-loadscope-reorder -rfEs
+
+test-hard: $(READY)-dev
+	$(BIN)/pytest -m hard $(IN_PARALLEL) --dist load tests
 
 test-edges: $(READY)-dev
 	$(BIN)/pytest -m edges $(IN_PARALLEL) tests/chapters

@@ -31,7 +31,7 @@ def test_a_student_whose_activation_overflows_scores_inf():
     assert naive.excess_risk([[1e3, 0], [1e200, 0], [np.nan, 0]]).tolist() == [np.inf] * 3
 
 
-@pytest.mark.slow
+@pytest.mark.hard
 def test_it_is_simulated_and_predicted_as_its_stable_form():
     naive, stable = both(FEATURES, [10, -10])
     simulated = [rl.simulate(each, 0, 100, 0.3, "glmtron", runs=3) for each in (naive, stable)]

@@ -26,7 +26,7 @@ class Statement(NamedTuple):
     code: str
     reads: set[str]  # the names whose earlier values it uses
     binds: set[str]
-    changes: set[str]  # the names whose objects it changes in place
+    changes: set[str]  # those that it changes in place, or binds in only some branches
 
     @property
     def writes(self):
@@ -83,12 +83,14 @@ def statements_of(cells):
                 reads |= functions[name].reads
                 changes |= functions[name].changes
             if "globals" in reads:  # through which it may read anything
-                reads = reads.union(*(earlier.binds for earlier in statements))
+                reads = reads.union(*(earlier.writes for earlier in statements))
 
             if isinstance(node, ast.FunctionDef):
                 functions[node.name] = Statement(index, ast.unparse(node), reads, binds, changes)
             else:
-                reads |= binds & bound_in_branches(node)  # their earlier values may survive
+                uncertain = binds & bound_in_branches(node)  # their earlier values may survive
+                binds -= uncertain
+                changes |= uncertain
             statements.append(Statement(index, ast.unparse(node), reads, binds, changes))
     return statements
 

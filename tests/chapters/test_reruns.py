@@ -56,7 +56,7 @@ def test_random_settings(run_chapter, number):
     assert not re.search(r"\bnan\b", re.sub(r"(?s)````python.*?````", "", text), re.IGNORECASE)
 
 
-@pytest.mark.edges
+@pytest.mark.hard
 @pytest.mark.parametrize(
     ("name", "parameters"),
     [

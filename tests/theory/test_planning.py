@@ -83,7 +83,7 @@ def test_without_a_certificate_a_simulation_bears_out_the_estimate(problem, opti
     assert 0.8e-3 < rl.simulate(*arguments, runs=4000, **shared).mean() < 1.03e-3
 
 
-@pytest.mark.slow
+@pytest.mark.hard
 def test_a_plan_allows_for_the_runs_that_escape_late():
     problem = rl.Problem(rl.Gaussian([1.0]), [1.0], 0.1)
     found = rl.plan(problem, [-1.0], 1e-4, algorithm="sgd", stepsizes=0.1)

@@ -218,7 +218,7 @@ def test_refusals_name_the_way_out(change, message):
         rl.predict(**{"problem": NOISY, "w0": NEAR, "sizes": 10, "stepsizes": 0.1} | change)
 
 
-@pytest.mark.slow
+@pytest.mark.hard
 def test_strides_resolve_the_runs_that_linger_at_the_origin():
     """Two long strides agree here, and are both 7% low."""
     problem = rl.Problem(rl.Gaussian(np.full(4, 1 / 4)), np.ones(4), 0.1)
@@ -258,7 +258,7 @@ def test_a_first_grid_that_fails_is_refined():
     assert_matches_simulation(problem, rl.RandomStart(1), 200, 0.2, "sgd", runs=4000, average=True)
 
 
-@pytest.mark.slow
+@pytest.mark.hard
 @pytest.mark.parametrize("average", [False, 0.05])
 def test_pooled_directions_through_a_spell_of_instability(average):
     problem = rl.Problem(rl.Gaussian(np.full(250, 1 / 250)), np.ones(250), 0.1)
@@ -364,7 +364,7 @@ def test_a_chain_keeps_its_digits_over_the_longest_run():
     assert abs(found - 0.1 * 0.09 / 1.9) <= found.error < 0.005 * found
 
 
-@pytest.mark.slow
+@pytest.mark.hard
 def test_the_error_allows_for_hops_between_basins_in_the_steps_that_are_skipped():
     """About a third of the runs hop, each by one large kick. Particles alone see almost none."""
     problem = rl.Problem(rl.Gaussian([1.0]), [1.0], 0.5, labels=rl.labels.two_sided(0.7))

@@ -75,6 +75,7 @@ def test_a_winner_whose_risk_is_unknown_gives_way_to_the_next():
     assert best.risk - best.error <= least and best.error <= 0.15 * best.risk
 
 
+@pytest.mark.hard
 @pytest.mark.parametrize("law", [rl.Gaussian, rl.Bernoulli])
 def test_the_best_stepsize_of_a_bounded_rule_grows_with_the_labels(law):
     sign = rl.Rule(lambda prediction, label: np.sign(label - max(prediction, 0.0)), name="sign")
@@ -121,6 +122,7 @@ def test_at_the_edge_of_stability_the_error_still_holds():
     assert mean[0] < mean[1]
 
 
+@pytest.mark.hard
 def test_a_stepsize_that_diverges_only_in_the_full_check_gives_way_to_a_smaller_one():
     square = rl.Activation(lambda z: z * z, lambda z: 2 * z)
     given = rl.Problem(rl.Gaussian([0.6, 0.4]), [1, -1], 0.1, activation=square), [0.5, -0.5], 1000
