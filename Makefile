@@ -23,7 +23,7 @@ test-hard: $(READY)-dev
 	$(BIN)/pytest -m hard $(IN_PARALLEL) --dist load tests
 
 test-edges: $(READY)-dev
-	$(BIN)/pytest -m edges $(IN_PARALLEL) tests/chapters
+	$(BIN)/pytest -m edges $(IN_PARALLEL) --dist load tests/chapters
 
 test-seeds: $(READY)-dev
 	$(BIN)/pytest -m seeds $(IN_PARALLEL) --dist load tests/chapters/test_seeds.py $(OPTIONS)
