@@ -1,8 +1,8 @@
 """Every chapter that simulates stays true, and warns of nothing but divergence, at its edges."""
 
-import re
-
 import pytest
+
+from tests.chapters.prose import shows_nan
 
 pytestmark = pytest.mark.slow
 
@@ -47,10 +47,6 @@ def parameters_at(name, edge):
     if name == "learning_curves" and parameters.get("exponent") == 0:
         parameters["exponent"] = 1.1  # its least
     return parameters
-
-
-def shows_nan(text):
-    return bool(re.search(r"\bnan\b", re.sub(r"(?s)````python.*?````", "", text), re.IGNORECASE))
 
 
 @pytest.mark.parametrize(("name", "edge"), SAMPLE)

@@ -1,10 +1,11 @@
 """A rerun with valid parameters never calls a true statement false."""
 
 import os
-import re
 
 import numpy as np
 import pytest
+
+from tests.chapters.prose import shows_nan
 
 pytestmark = pytest.mark.slow
 
@@ -53,7 +54,7 @@ def test_random_settings(run_chapter, number):
     name = CHAPTERS[number % len(CHAPTERS)]
     claims, text = run_chapter(name, **SMALL | random_parameters(number))
     assert any(claim.verdict == "holds" for claim in claims)
-    assert not re.search(r"\bnan\b", re.sub(r"(?s)````python.*?````", "", text), re.IGNORECASE)
+    assert not shows_nan(text)
 
 
 @pytest.mark.hard
